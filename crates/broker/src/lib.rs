@@ -1,0 +1,1 @@
+//! The running node, behind an API that knows no protocol.

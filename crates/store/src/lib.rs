@@ -1,0 +1,1 @@
+//! The journal, segment files and checkpoint, over a replaceable disk.

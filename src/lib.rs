@@ -1,0 +1,1 @@
+//! Leveret as a library: start a whole broker inside your own process.
