@@ -3,7 +3,10 @@
 //! Decoding borrows from the input and never allocates. Encoding appends to the caller's buffer.
 
 mod error;
+pub mod frame;
+pub mod method;
 mod primitive;
+pub mod properties;
 pub mod reply;
 pub mod table;
 

@@ -1,6 +1,7 @@
 //! Big-endian numbers and length-prefixed strings, from which all else is built.
 
 use crate::DecodeError;
+use crate::table::TableRef;
 
 /// The most bytes that a short string holds.
 pub(crate) const SHORT_STRING_MAX: usize = u8::MAX as usize;
@@ -52,6 +53,16 @@ impl<'a> Reader<'a> {
     pub(crate) fn long_string(&mut self) -> Result<&'a [u8], DecodeError> {
         let len = self.u32()?;
         self.take(len as usize)
+    }
+
+    #[inline(always)]
+    pub(crate) fn table(&mut self) -> Result<TableRef<'a>, DecodeError> {
+        TableRef::parse(self.long_string()?)
+    }
+
+    #[inline(always)]
+    pub(crate) fn finish(&self) -> Result<(), DecodeError> {
+        if self.0.is_empty() { Ok(()) } else { Err(DecodeError::TrailingBytes) }
     }
 }
 
