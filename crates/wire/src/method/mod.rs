@@ -42,7 +42,12 @@ impl<'a> Method<'a> {
     pub fn parse(payload: &'a [u8]) -> Result<Self, DecodeError> {
         let mut reader = Reader(payload);
         let id = MethodId::read(&mut reader)?;
-        if id.is_hot() { Self::decode::<true>(id, reader) } else { Self::decode_cold(id, reader) }
+        if id.is_hot() {
+            return Self::decode::<true>(id, reader);
+        }
+        // Returned directly, this call's result would force the hot methods through memory too.
+        let method = Self::decode_cold(id, reader)?;
+        Ok(method)
     }
 
     #[inline(never)]
