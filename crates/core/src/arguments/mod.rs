@@ -1,0 +1,14 @@
+//! Checks the arguments that clients send, and turns them into rules.
+
+mod consumer;
+pub(crate) mod equivalence;
+mod expiration;
+mod queue;
+mod read;
+mod retry;
+pub(crate) mod term;
+
+pub use consumer::ConsumerRules;
+pub use expiration::parse_expiration;
+pub use queue::QueueDefinition;
+pub(crate) use read::exchange_name;
