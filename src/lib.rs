@@ -1,1 +1,3 @@
 //! Leveret as a library: start a whole broker inside your own process.
+
+pub mod config;

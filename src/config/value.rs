@@ -1,0 +1,124 @@
+//! Parsers for the values of settings.
+
+use std::fmt::Display;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+use std::time::Duration;
+
+use tracing::level_filters::LevelFilter;
+
+use super::Secret;
+
+/// What a refused value should have been. It completes the sentence "use ...".
+pub(super) struct Expected(pub(super) String);
+
+impl From<&str> for Expected {
+    fn from(text: &str) -> Self {
+        Self(text.to_owned())
+    }
+}
+
+pub(super) fn boolean(text: &str) -> Result<bool, Expected> {
+    text.to_ascii_lowercase().parse().map_err(|_| "true or false".into())
+}
+
+pub(super) fn integer<T>(text: &str, range: RangeInclusive<T>, unit: &str) -> Result<T, Expected>
+where
+    T: FromStr + PartialOrd + Display,
+{
+    text.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
+        Expected(format!("a whole number of {unit} from {} to {}", range.start(), range.end()))
+    })
+}
+
+/// Milliseconds. `infinity` becomes the largest number, 49 days, which any clock can add.
+pub(super) fn timeout(text: &str) -> Result<Duration, Expected> {
+    let millis = match text {
+        "infinity" => u32::MAX,
+        _ => integer(text, 1..=u32::MAX, "milliseconds")?,
+    };
+    Ok(Duration::from_millis(millis.into()))
+}
+
+/// What `KB` means, which in RabbitMQ depends on the key. `KiB` is always 1024 bytes.
+#[derive(Clone, Copy)]
+pub(super) enum Kilobyte {
+    Is1000,
+    Is1024,
+}
+
+pub(super) fn size<T>(text: &str, range: RangeInclusive<T>, kb: Kilobyte) -> Result<T, Expected>
+where
+    T: TryFrom<u64> + PartialOrd + Display,
+{
+    let units = match kb {
+        Kilobyte::Is1000 => parse_size::Config::new().with_decimal(),
+        Kilobyte::Is1024 => parse_size::Config::new().with_binary(),
+    };
+    // "50.000" is more likely fifty thousand than fifty.
+    let is_fraction_of_bytes = text.contains('.') && !text.ends_with(char::is_alphabetic);
+    let bytes = units.parse_size(text).ok().filter(|_| !is_fraction_of_bytes);
+    bytes.and_then(|bytes| T::try_from(bytes).ok()).filter(|size| range.contains(size)).ok_or_else(
+        || {
+            let (min, max) = (range.start(), range.end());
+            Expected(format!("a size from {min} to {max} bytes, such as 131072, 128KiB or 50MB"))
+        },
+    )
+}
+
+/// Text that fits AMQP's short string.
+pub(super) fn name(text: &str) -> Result<String, Expected> {
+    match text.len() {
+        1..=255 => Ok(text.to_owned()),
+        _ => Err("a name of 1 to 255 bytes".into()),
+    }
+}
+
+pub(super) fn password(text: &str) -> Result<Secret, Expected> {
+    if text.is_empty() {
+        Err("a password that is not empty".into())
+    } else if text.starts_with("encrypted:") {
+        Err("the password itself or $(VARIABLE), since Leveret cannot decrypt values".into())
+    } else {
+        Ok(text.into())
+    }
+}
+
+pub(super) fn log_level(text: &str) -> Result<LevelFilter, Expected> {
+    match text {
+        "debug" => Ok(LevelFilter::DEBUG),
+        "info" | "notice" => Ok(LevelFilter::INFO),
+        "warning" => Ok(LevelFilter::WARN),
+        "error" | "critical" | "alert" | "emergency" => Ok(LevelFilter::ERROR),
+        "none" => Ok(LevelFilter::OFF),
+        _ => Err("debug, info, notice, warning, error, critical, alert, emergency or none".into()),
+    }
+}
+
+/// The `none` that empties a list. `example` shows how to add to the list instead.
+pub(super) fn none(text: &str, example: &str) -> Result<(), Expected> {
+    match text {
+        "none" => Ok(()),
+        _ => Err(Expected(format!("none, or a longer key such as `{example}`"))),
+    }
+}
+
+pub(super) fn listener(text: &str) -> Result<SocketAddr, Expected> {
+    if text.starts_with("unix:") || text.starts_with("local:") {
+        return Err("a TCP port, since Leveret does not listen on Unix sockets".into());
+    }
+    let address = || match text.rsplit_once(':') {
+        None => Some(all_interfaces(text.parse().ok()?)),
+        Some(("localhost", port)) => Some((Ipv4Addr::LOCALHOST, port.parse().ok()?).into()),
+        // RabbitMQ writes IPv6 addresses without brackets.
+        Some((ip, port)) => Some((ip.parse::<IpAddr>().ok()?, port.parse().ok()?).into()),
+    };
+    text.parse().ok().or_else(address).ok_or_else(|| {
+        "a port, or an IP address and a port, such as 5672, 127.0.0.1:5672 or [::1]:5672".into()
+    })
+}
+
+pub(super) fn all_interfaces(port: u16) -> SocketAddr {
+    (Ipv6Addr::UNSPECIFIED, port).into()
+}
