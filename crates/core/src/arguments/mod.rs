@@ -7,6 +7,8 @@ mod queue;
 mod read;
 mod retry;
 pub(crate) mod term;
+#[cfg(test)]
+mod tests;
 
 pub use consumer::ConsumerRules;
 pub use expiration::parse_expiration;

@@ -10,6 +10,8 @@ mod found;
 mod matcher;
 mod message;
 mod routing;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

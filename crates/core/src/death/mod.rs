@@ -1,5 +1,8 @@
 //! The headers that tell a dead letter's history, and the cycles that they reveal.
 
+#[cfg(test)]
+mod tests;
+
 use leveret_wire::properties::Properties;
 use leveret_wire::table::{ArrayRef, TableRef, Value};
 
