@@ -138,7 +138,14 @@ impl Replay<'_> {
         }
         match next {
             Some(next) if next.start != self.end => {
-                Err(scanner.file.damaged(offset, missing_records(self.end, next.start)))
+                let what = missing_records(self.end, next.start);
+                let fault_here = scanner.file.damaged(offset, &what);
+                let next = self.scanner(next.sequence)?;
+                Err(if next.first_header()?.is_some() {
+                    fault_here
+                } else {
+                    next.file.damaged(0, what)
+                })
             }
             None if scanner.has_header_after(offset)? => {
                 Err(scanner.file.damaged(offset, BAD_BLOCK))

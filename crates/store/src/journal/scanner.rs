@@ -42,7 +42,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// The header of the first block, at the cost of reading one page.
-    pub fn first_header(self) -> Result<Option<Header>> {
+    pub fn first_header(&self) -> Result<Option<Header>> {
         if self.len == 0 {
             return Ok(None);
         }
