@@ -168,3 +168,29 @@ fn a_newer_format_is_refused_untouched() {
     assert!(matches!(state_on(&disk), Err(StoreError::NewerFormat { found: 2, .. })));
     assert_eq!(disk.operations(), 0);
 }
+
+#[test]
+fn a_kill_during_a_commit_and_a_power_cut_during_the_next_start_leave_one_state_or_the_other() {
+    let (before, after) = (State::default(), (MARK, [(vec![1], vec![2])].into()));
+    for seed in 0..8 {
+        let empty = SimulatedDisk::new(seed);
+        state_on(&empty).unwrap();
+        for kill in 0.. {
+            let disk = empty.restart_process();
+            let mut checkpoint = Checkpoint::open(shared(&disk)).unwrap();
+            disk.cut_power_after(disk.operations() + kill);
+            if checkpoint.commit(&[put(&[1], &[2])], MARK).is_ok() {
+                assert!(kill > 0);
+                break;
+            }
+            for cut in 0..4 {
+                let restarted = disk.restart_process();
+                restarted.cut_power_after(cut);
+                failure(state_on(&restarted));
+
+                let state = state_on(&restarted.reboot()).unwrap();
+                assert!(state == before || state == after, "seed {seed}, kill {kill}, cut {cut}");
+            }
+        }
+    }
+}
