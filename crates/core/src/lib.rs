@@ -2,7 +2,19 @@
 
 pub mod arguments;
 pub mod death;
+pub mod lane;
+pub mod message;
+pub mod queue;
 pub mod refusal;
 pub mod rules;
+pub mod step;
 pub mod topology;
 pub mod units;
+
+/// Splits the first `N` bytes off `bytes`.
+#[inline(always)]
+pub fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+    let (first, rest) = bytes.split_first_chunk()?;
+    *bytes = rest;
+    Some(*first)
+}

@@ -8,6 +8,8 @@ pub enum RefusalKind {
     PreconditionFailed,
     NotAllowed,
     NotImplemented,
+    /// Not the client's fault: a damaged file, say.
+    InternalError,
 }
 
 /// The text is worded as RabbitMQ words it, because applications match on it.

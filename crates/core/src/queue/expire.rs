@@ -1,0 +1,125 @@
+//! What happens to ready and held messages with no consumer involved: they fall due, expire, or
+//! are pushed out.
+
+use super::admit::Sorter;
+use super::order::key_of;
+use super::{Departure, Fate, Queue, Role};
+use crate::lane::{Expiry, Found, LaneId, Receipt};
+use crate::message::{Envelope, Message, Stored};
+use crate::rules::{DeathReason, Overflow};
+use crate::step::Step;
+use crate::units::Millis;
+
+/// The queue's lock is let go after this many timers, so that a mass expiry stalls no one.
+const MOST_TIMERS_AT_ONCE: usize = 4096;
+
+impl Queue {
+    /// Makes held messages ready, in the order that they fall due. Says when to call it again.
+    pub(super) fn release_due(&mut self, step: &mut Step) -> Millis {
+        if self.lanes.first().is_none_or(|lane| lane.id != LaneId::HELD) {
+            return Millis::NEVER;
+        }
+        let mut sorter = Sorter::default();
+        let mut budget = 0..MOST_TIMERS_AT_ONCE;
+        let again = loop {
+            let Some(expiry) = self.lanes[0].next_expiry(None) else { break Millis::NEVER };
+            if expiry.at() > step.now || budget.next().is_none() {
+                break expiry.at();
+            }
+            if self.role == Role::DelayLine && !self.may_depart() {
+                break Millis::NEVER;
+            }
+            match self.lanes[0].take_expired(expiry, step) {
+                Found::Here((receipt, stored)) => self.release(receipt, stored, &mut sorter, step),
+                Found::Loading => break Millis::NEVER,
+                Found::Nothing => {}
+            }
+        };
+        sorter.finish(self, step);
+        again
+    }
+
+    fn release(&mut self, receipt: Receipt, stored: Stored, sorter: &mut Sorter, step: &mut Step) {
+        if self.role == Role::DelayLine {
+            return self.departures.push(Departure {
+                stored,
+                receipt: Some(receipt),
+                fate: Fate::Due,
+            });
+        }
+        let held = stored.message();
+        let message = Message { envelope: Envelope { due: None, ..held.envelope }, ..held };
+        sorter.push(self.ready_lane(&message), &message, stored.batch.is_persistent(), self, step);
+        self.lanes[0].settle(&receipt, step);
+    }
+
+    /// The earliest deadline, with its lane's place in `lanes`. Ties go in the order of delivery.
+    #[inline]
+    fn next_expiry(&self) -> Option<(usize, Expiry)> {
+        let lanes = self.lanes.iter().enumerate();
+        lanes
+            .filter(|(_, lane)| lane.id != LaneId::HELD && lane.ready().count > 0)
+            .filter_map(|(at, lane)| Some((at, lane.next_expiry(self.rules.message_ttl_ms)?)))
+            .min_by_key(|(_, expiry)| expiry.at())
+    }
+
+    /// Kills ready messages whose deadline is `until` or earlier. Says when to call it again;
+    /// never, if it waits for something after which the queue advances anyway.
+    pub(super) fn expire(&mut self, until: Millis, step: &mut Step) -> Millis {
+        let mut budget = 0..MOST_TIMERS_AT_ONCE;
+        loop {
+            let Some((lane, expiry)) = self.next_expiry() else { return Millis::NEVER };
+            if expiry.at() > until || budget.next().is_none() {
+                return expiry.at();
+            }
+            if !self.may_depart() {
+                return Millis::NEVER;
+            }
+            match self.lanes[lane].take_expired(expiry, step) {
+                Found::Here((receipt, stored)) => {
+                    self.kill_ready(receipt, stored, DeathReason::Expired, step);
+                }
+                Found::Loading => return Millis::NEVER,
+                Found::Nothing => {}
+            }
+        }
+    }
+
+    /// Under `drop-head`, kills the oldest messages of the lowest priority until the limits hold.
+    pub(super) fn trim(&mut self, step: &mut Step) {
+        let Some(limit) = self.limit().filter(|_| self.rules.overflow == Overflow::DropHead) else {
+            return;
+        };
+        while self.may_depart() {
+            let queued = self.queued();
+            if queued.count <= limit.count && queued.bytes <= limit.bytes {
+                return;
+            }
+            let lowest = self.lanes.iter_mut().rfind(|lane| lane.ready().count > 0);
+            let Some(Found::Here((receipt, stored))) = lowest.map(|lane| lane.take_oldest(step))
+            else {
+                return;
+            };
+            self.kill_ready(receipt, stored, DeathReason::MaxLength, step);
+        }
+    }
+
+    fn kill_ready(
+        &mut self,
+        mut receipt: Receipt,
+        stored: Stored,
+        reason: DeathReason,
+        step: &mut Step,
+    ) {
+        if let Some(ordered_by) = &self.rules.ordered_by {
+            let message = stored.message();
+            if message.envelope.attempts.is_some() {
+                receipt.key = key_of(ordered_by, &message);
+            } else {
+                self.unpark(&receipt, &message);
+            }
+        }
+        self.wake_getters(step);
+        self.kill(receipt, stored, reason, step);
+    }
+}
