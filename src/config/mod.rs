@@ -5,6 +5,7 @@
 
 mod error;
 mod key;
+mod parts;
 mod resolve;
 mod schema;
 mod setting;
@@ -14,14 +15,14 @@ mod syntax;
 mod tests;
 mod value;
 
-use std::fmt;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use tracing::level_filters::LevelFilter;
+pub use leveret_net::{Secret, TcpOptions, TlsOptions};
 
 pub use error::ConfigError;
+pub use parts::{HttpConfig, LogConfig, LogFormat, LogOutput, Mechanism, Share};
 pub use sources::Environment;
 use sources::Sources;
 
@@ -30,6 +31,13 @@ use sources::Sources;
 pub struct Config {
     /// `[::]` stands for every interface, IPv4 ones included.
     pub amqp_listeners: Vec<SocketAddr>,
+    pub amqp_tls_listeners: Vec<SocketAddr>,
+    /// For `amqp_tls_listeners`, and present when there is one.
+    pub tls: Option<TlsOptions>,
+    /// AMQP connections must begin with a PROXY header.
+    pub proxy_protocol: bool,
+    /// In the order that clients are offered them.
+    pub auth_mechanisms: Vec<Mechanism>,
     pub tcp: TcpOptions,
     pub handshake_timeout: Duration,
     /// Zero proposes no heartbeats.
@@ -39,26 +47,34 @@ pub struct Config {
     pub max_message_size: usize,
     pub default_user: String,
     pub default_pass: Secret,
+    pub default_user_tags: Vec<String>,
+    /// The default user's patterns: configure, write and read.
+    pub default_permissions: [String; 3],
     pub default_vhost: String,
+    /// `classic`, `quorum` or `stream`.
+    pub default_queue_type: String,
+    /// `sha256`, `sha512` or `md5`.
+    pub password_hashing: String,
+    /// A file, or a folder of files, to import at start-up.
+    pub definitions: Option<PathBuf>,
     /// Users who may connect only from this machine.
     pub loopback_users: Vec<String>,
     pub cluster_name: Option<String>,
-    /// In bytes.
-    pub disk_free_limit: u64,
-    pub log_level: LevelFilter,
+    pub connection_max: Option<u64>,
+    pub vhost_max: Option<u64>,
+    pub consumer_max_per_channel: Option<u64>,
+    pub memory_limit: Share,
+    /// `None` leaves the choice to the node, which knows the size of its disk.
+    pub disk_free_limit: Option<Share>,
+    pub management: HttpConfig,
+    /// `*` stands for every origin.
+    pub management_cors_origins: Vec<String>,
+    pub management_max_body_size: usize,
+    pub prometheus: HttpConfig,
+    pub prometheus_per_object: bool,
+    pub log: LogConfig,
     pub data_dir: PathBuf,
     pub node_name: String,
-}
-
-/// Socket options for listeners and the connections that they accept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct TcpOptions {
-    pub backlog: u32,
-    pub nodelay: bool,
-    pub keepalive: bool,
-    /// `None` leaves the size to the kernel.
-    pub send_buffer: Option<usize>,
-    pub receive_buffer: Option<usize>,
 }
 
 /// A configuration, with what an operator should be told about it.
@@ -102,6 +118,10 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             amqp_listeners: vec![value::all_interfaces(5672)],
+            amqp_tls_listeners: Vec::new(),
+            tls: None,
+            proxy_protocol: false,
+            auth_mechanisms: vec![Mechanism::Plain, Mechanism::AmqPlain],
             tcp: TcpOptions::default(),
             handshake_timeout: Duration::from_secs(10),
             heartbeat_secs: 60,
@@ -110,48 +130,35 @@ impl Default for Config {
             max_message_size: 16 << 20,
             default_user: "guest".into(),
             default_pass: "guest".into(),
+            default_user_tags: vec!["administrator".into()],
+            default_permissions: [".*"; 3].map(String::from),
             default_vhost: "/".into(),
+            default_queue_type: "classic".into(),
+            password_hashing: "sha256".into(),
+            definitions: None,
             loopback_users: vec!["guest".into()],
             cluster_name: None,
-            disk_free_limit: 50_000_000,
-            log_level: LevelFilter::INFO,
+            connection_max: None,
+            vhost_max: None,
+            consumer_max_per_channel: None,
+            memory_limit: Share::OfMemory(0.6),
+            disk_free_limit: None,
+            management: HttpConfig {
+                listener: Some(value::all_interfaces(15672)),
+                ..HttpConfig::default()
+            },
+            management_cors_origins: Vec::new(),
+            management_max_body_size: 20_000_000,
+            prometheus: HttpConfig {
+                // It has no login.
+                listener: Some((Ipv4Addr::LOCALHOST, 15692).into()),
+                tls: None,
+                path_prefix: "/metrics".into(),
+            },
+            prometheus_per_object: false,
+            log: LogConfig::default(),
             data_dir: dirs::data_local_dir().unwrap_or_default().join("leveret"),
             node_name: format!("leveret@{}", gethostname::gethostname().to_string_lossy()),
         }
-    }
-}
-
-impl Default for TcpOptions {
-    fn default() -> Self {
-        Self {
-            // RabbitMQ's 128 overflows when many clients reconnect at once.
-            backlog: 4096,
-            nodelay: true,
-            keepalive: false,
-            send_buffer: None,
-            receive_buffer: None,
-        }
-    }
-}
-
-/// Text that must not reach a log: it has no `Display`, and its `Debug` hides it.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Secret(String);
-
-impl Secret {
-    pub fn expose(&self) -> &str {
-        &self.0
-    }
-}
-
-impl From<&str> for Secret {
-    fn from(text: &str) -> Self {
-        Self(text.to_owned())
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("<hidden>")
     }
 }

@@ -132,10 +132,12 @@ static SCHEMA: &[Rule] = &[
     }),
     honoured(&["disk_free_limit.absolute"], |draft, _, text| {
         value::size(text, 0..=u64::MAX, Kilobyte::Is1000)
-            .map(|size| draft.config.disk_free_limit = size)
+            .map(|size| draft.config.disk_free_limit = Some(super::Share::Bytes(size)))
     }),
     honoured(&["log.console.level"], |draft, _, text| {
-        value::log_level(text).map(|level| draft.config.log_level = level)
+        value::log_level(text).map(|level| {
+            draft.config.log.console = Some(super::LogOutput { level, ..Default::default() })
+        })
     }),
     refused_unless(
         &["internal", "rabbit_auth_backend_internal"],

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tracing::level_filters::LevelFilter;
 
-use super::{Config, ConfigError, Environment, Loaded, TcpOptions};
+use super::{Config, ConfigError, Environment, Loaded, LogConfig, LogOutput, Share, TcpOptions};
 
 /// A folder of files and a set of variables, in place of the real ones.
 struct Machine {
@@ -126,8 +126,11 @@ fn each_honoured_key_sets_its_field() {
         default_vhost: "shop".into(),
         loopback_users: vec!["guest".into(), "ops".into()],
         cluster_name: Some("east 1".into()),
-        disk_free_limit: 2_000_000_000,
-        log_level: LevelFilter::WARN,
+        disk_free_limit: Some(Share::Bytes(2_000_000_000)),
+        log: LogConfig {
+            console: Some(LogOutput { level: LevelFilter::WARN, ..LogOutput::default() }),
+            ..LogConfig::default()
+        },
         ..Config::default()
     };
     assert_eq!(loaded.config, expected);
@@ -180,7 +183,10 @@ fn sizes_have_decimal_and_binary_units() {
         ("1.5 GiB", 3 << 29),
         ("1TB", 1_000_000_000_000),
     ] {
-        assert_eq!(config(&format!("disk_free_limit.absolute = {text}")).disk_free_limit, bytes);
+        assert_eq!(
+            config(&format!("disk_free_limit.absolute = {text}")).disk_free_limit,
+            Some(Share::Bytes(bytes))
+        );
     }
 }
 
