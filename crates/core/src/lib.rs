@@ -2,6 +2,7 @@
 
 pub mod arguments;
 pub mod death;
+pub mod dedup;
 pub mod lane;
 pub mod message;
 pub mod queue;
