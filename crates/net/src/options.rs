@@ -59,7 +59,7 @@ impl Default for TlsOptions {
             password: None,
             cacertfile: None,
             verify_peer: false,
-            fail_if_no_peer_cert: false,
+            fail_if_no_peer_cert: true,
             depth: 10,
             versions: Vec::new(),
             ciphers: Vec::new(),
