@@ -66,6 +66,10 @@ impl Job {
 }
 
 impl Plan {
+    pub(super) fn reads(&self, place: Place) -> bool {
+        matches!(&self.source, Source::Runs(runs) if runs.iter().any(|run| run.row.place == place))
+    }
+
     pub(super) fn stored(&self) -> impl Iterator<Item = Place> {
         self.stored.iter().filter_map(|place| place.get().copied())
     }

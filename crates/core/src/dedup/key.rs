@@ -34,7 +34,7 @@ pub(super) const FAN_OUT: usize = 1 << BITS_PER_LEVEL;
 
 /// The keys with one prefix, written as a one bit and then the prefix. Wider ranges sort first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub(super) struct KeyRange(u64);
+pub(super) struct KeyRange(pub(super) u64);
 
 impl KeyRange {
     pub(super) const ALL: Self = Self(1);

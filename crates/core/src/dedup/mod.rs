@@ -7,8 +7,14 @@
 mod filter;
 mod job;
 mod key;
+#[cfg(test)]
+mod model_test;
 mod run;
 mod table;
+#[cfg(test)]
+mod test_shelf;
+#[cfg(test)]
+mod tests;
 mod tree;
 
 use std::sync::Arc;
@@ -164,7 +170,7 @@ impl SeenIds {
     /// What has changed since the last capture.
     pub fn capture(&mut self) -> Capture {
         self.clear_dropped_job();
-        self.tree.capture()
+        self.tree.capture(|place| self.under_way.as_ref().is_some_and(|job| job.plan.reads(place)))
     }
 
     /// Rows come in order of number, before any job is planned.

@@ -136,8 +136,10 @@ impl Tree {
         Some((range, runs))
     }
 
-    pub(super) fn capture(&mut self) -> Capture {
-        std::mem::take(&mut self.changes)
+    /// A retired piece that `is_being_read` waits for a later capture.
+    pub(super) fn capture(&mut self, is_being_read: impl Fn(Place) -> bool) -> Capture {
+        let retired = self.changes.retired.extract_if(.., |place| is_being_read(*place)).collect();
+        std::mem::replace(&mut self.changes, Capture { retired, ..Capture::default() })
     }
 
     pub(super) fn places(&self) -> impl Iterator<Item = Place> {
