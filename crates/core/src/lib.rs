@@ -1,10 +1,13 @@
 //! Messages, queues and routing as plain state machines, free of I/O and locks.
 
+pub mod access;
 pub mod arguments;
 pub mod death;
 pub mod dedup;
 pub mod lane;
 pub mod message;
+pub mod pattern;
+pub mod policy;
 pub mod queue;
 pub mod refusal;
 pub mod rules;

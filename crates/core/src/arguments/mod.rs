@@ -3,8 +3,9 @@
 mod consumer;
 pub(crate) mod equivalence;
 mod expiration;
+pub(crate) mod policy;
 mod queue;
-mod read;
+pub(crate) mod read;
 mod retry;
 pub(crate) mod term;
 #[cfg(test)]

@@ -34,7 +34,8 @@ impl QueueDefinition {
             }
         }
         read::refuse_foreign(arguments, FOR_OTHER_QUEUE_TYPES, queue)?;
-        Ok(QueueRules { retry: draft.retry.finish(queue)?, ..draft.rules })
+        draft.retry.check(queue)?;
+        Ok(draft.finish())
     }
 
     /// Checks a declaration of this existing queue. As in RabbitMQ, that is its only check: its
@@ -52,7 +53,7 @@ impl QueueDefinition {
     }
 
     /// Only the queue type has a default that equals its explicit value.
-    fn argument(&self, name: &str) -> Option<Value<'_>> {
+    pub(super) fn argument(&self, name: &str) -> Option<Value<'_>> {
         match (name, self.arguments.get(name)) {
             (QUEUE_TYPE, None | Some(Value::Str(b"" | b"undefined"))) => Some("classic".into()),
             (_, value) => value,
@@ -61,21 +62,30 @@ impl QueueDefinition {
 }
 
 #[derive(Default)]
-struct Draft {
-    rules: QueueRules,
-    retry: RetryDraft,
+pub(super) struct Draft {
+    pub rules: QueueRules,
+    pub retry: RetryDraft,
 }
 
-type Apply = fn(Value<'_>, &mut Draft) -> Result<(), Flaw>;
+impl Draft {
+    pub fn finish(self) -> QueueRules {
+        QueueRules { retry: self.retry.finish(), ..self.rules }
+    }
+}
+
+pub(super) type Apply = fn(Value<'_>, &mut Draft) -> Result<(), Flaw>;
 
 const DEAD_LETTER_EXCHANGE: &str = "x-dead-letter-exchange";
+pub(super) const DELIVERY_LIMIT: &str = "x-delivery-limit";
 const QUEUE_TYPE: &str = "x-queue-type";
+
+pub(super) const UNLIMITED: i64 = -1;
 
 /// The longest routing key or header name that the protocol can carry.
 const LONGEST_KEY: usize = 255;
 
 /// Every argument that is validated and compared: RabbitMQ's in its order, then ours.
-const ARGUMENTS: &[(&str, Apply)] = &[
+pub(super) const ARGUMENTS: &[(&str, Apply)] = &[
     ("x-expires", |v, d| set(&mut d.rules.expires_ms, read::positive_span_ms(v))),
     ("x-message-ttl", |v, d| set(&mut d.rules.message_ttl_ms, read::span_ms(v))),
     (DEAD_LETTER_EXCHANGE, |v, d| set(&mut d.rules.dead_letter, dead_letter_exchange(v))),
@@ -90,7 +100,7 @@ const ARGUMENTS: &[(&str, Apply)] = &[
     (QUEUE_TYPE, |v, _| check_type(v)),
     ("x-queue-master-locator", |_, _| Ok(())),
     ("x-queue-leader-locator", |v, _| check_locator(v)),
-    ("x-delivery-limit", |v, d| set(&mut d.rules.delivery_limit, delivery_limit(v))),
+    (DELIVERY_LIMIT, |v, d| set(&mut d.rules.delivery_limit, delivery_limit(v))),
     ("x-consumer-timeout", |v, d| set(&mut d.rules.consumer_timeout_ms, read::count(v))),
     (retry::TYPE, |v, d| set(&mut d.retry.applies_to, retry::scope(v))),
     (retry::MIN, |v, d| set(&mut d.retry.min_ms, read::positive_span_ms(v))),
@@ -149,7 +159,6 @@ fn overflow(value: Value<'_>) -> Result<Overflow, Flaw> {
 }
 
 fn delivery_limit(value: Value<'_>) -> Result<Option<u64>, Flaw> {
-    const UNLIMITED: i64 = -1;
     match read::integer(value)? {
         UNLIMITED => Ok(None),
         _ => read::count(value).map(Some),

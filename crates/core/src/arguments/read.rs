@@ -9,7 +9,7 @@ pub(super) const LONGEST_SPAN_MS: u64 = 315_360_000_000;
 
 /// What is wrong with a value, in RabbitMQ's words where it has any.
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Flaw {
+pub(crate) enum Flaw {
     #[error("\"expected integer, got {0}\"")]
     NotInteger(&'static str),
     #[error("{{unacceptable_type,{0}}}")]
@@ -42,7 +42,7 @@ pub(super) fn integer(value: Value<'_>) -> Result<i64, Flaw> {
     value.as_integer().ok_or(Flaw::NotInteger(value.type_name()))
 }
 
-pub(super) fn count(value: Value<'_>) -> Result<u64, Flaw> {
+pub(crate) fn count(value: Value<'_>) -> Result<u64, Flaw> {
     let number = integer(value)?;
     u64::try_from(number).map_err(|_| Flaw::Negative(number))
 }
@@ -65,7 +65,7 @@ pub(super) fn flag(value: Value<'_>) -> Result<bool, Flaw> {
     value.as_bool().ok_or(Flaw::WrongType(value.type_name()))
 }
 
-pub(super) fn string(value: Value<'_>) -> Result<&[u8], Flaw> {
+pub(crate) fn string(value: Value<'_>) -> Result<&[u8], Flaw> {
     value.as_bytes().ok_or(Flaw::WrongType(value.type_name()))
 }
 

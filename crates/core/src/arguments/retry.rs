@@ -32,24 +32,30 @@ pub(super) struct RetryDraft {
 }
 
 impl RetryDraft {
-    pub fn finish(self, queue: Resource<'_>) -> Result<Option<RetryDelay>, Refusal> {
-        let Some(applies_to) = self.applies_to else {
-            return Ok(None);
-        };
-        let min_ms = self
-            .min_ms
-            .ok_or_else(|| Flaw::explained(format!("{MIN} is required")).refusal(TYPE, queue))?;
+    /// Refuses arguments that do not fit together.
+    pub fn check(&self, queue: Resource<'_>) -> Result<(), Refusal> {
+        match (self.applies_to, self.min_ms, self.max_ms) {
+            (Some(_), None, _) => {
+                Err(Flaw::explained(format!("{MIN} is required")).refusal(TYPE, queue))
+            }
+            (Some(_), Some(min_ms), Some(max_ms)) if max_ms < min_ms => {
+                let flaw = Flaw::explained(format!("must not be smaller than {MIN} ({min_ms})"));
+                Err(flaw.refusal(MAX, queue))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Once policies are merged in, the minimum may be missing or above the maximum.
+    pub fn finish(self) -> Option<RetryDelay> {
+        let (applies_to, min_ms) = (self.applies_to?, self.min_ms?);
         let backoff = self.backoff.unwrap_or(Backoff::Linear);
         let max_ms = self.max_ms.unwrap_or(match backoff {
             // As in RabbitMQ, a minimum alone is a fixed delay.
             Backoff::Linear => min_ms,
             Backoff::Exponential => LONGEST_SPAN_MS,
         });
-        if max_ms < min_ms {
-            let flaw = Flaw::explained(format!("must not be smaller than {MIN} ({min_ms})"));
-            return Err(flaw.refusal(MAX, queue));
-        }
-        Ok(Some(RetryDelay { applies_to, min_ms, max_ms, backoff }))
+        Some(RetryDelay { applies_to, min_ms: min_ms.min(max_ms), max_ms, backoff })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Adds and removes bindings.
+//! Adds, lists and removes bindings.
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
@@ -58,6 +58,26 @@ impl Bindings {
 }
 
 impl<Q> Topology<Q> {
+    /// In no fixed order, and without each queue's implicit binding to the default exchange.
+    pub fn bindings(&self) -> impl ExactSizeIterator<Item = Binding> {
+        self.bindings.records.iter().map(|(_, record)| self.binding_of(record))
+    }
+
+    /// Empty if there is no such exchange.
+    pub fn bindings_from(&self, exchange: &str) -> Vec<Binding> {
+        let source = self.existing_exchange(&clean_name(exchange));
+        source.map(|id| self.list(&self.exchanges[id.0].outbound)).unwrap_or_default()
+    }
+
+    /// Empty if there is no such destination.
+    pub fn bindings_to(&self, destination: &Destination) -> Vec<Binding> {
+        match self.target_of(destination) {
+            Ok(Target::Queue(id)) => self.list(&self.queues[&id].inbound),
+            Ok(Target::Exchange(id)) => self.list(&self.exchanges[id.0].inbound),
+            Err(_) => Vec::new(),
+        }
+    }
+
     /// Says whether the binding is new.
     pub fn bind(&mut self, binding: Binding) -> Result<bool, Refusal> {
         refuse_default_exchange(&binding)?;
@@ -94,24 +114,43 @@ impl<Q> Topology<Q> {
 
     /// Removes one binding. Gives its source if that is now due to delete itself.
     pub(super) fn detach(&mut self, id: BindingId, removed: &mut Removed) -> Option<ExchangeId> {
-        let Record { source: source_id, target, key, arguments } = self.bindings.remove(id);
+        let record = self.bindings.remove(id);
+        let binding = self.binding_of(&record);
+        let Record { source: source_id, target, .. } = record;
         self.inbound(target).remove(&id);
-        let destination = match target {
-            Target::Queue(id) => Destination::Queue(self.queues[&id].name.to_string()),
-            Target::Exchange(id) => Destination::Exchange(self.exchange_by_id(id).name.clone()),
-        };
         let source = &mut self.exchanges[source_id.0];
-        let name = source.definition.name.clone();
-        let binding = Binding { source: name, destination, key: key.into(), arguments };
         source.matcher.remove(&binding, Link { target, binding: id });
         source.outbound.remove(&id);
         removed.bindings.push(binding);
         (source.definition.auto_delete && source.outbound.is_empty()).then_some(source_id)
     }
 
+    fn list(&self, ids: &BTreeSet<BindingId>) -> Vec<Binding> {
+        ids.iter().map(|id| self.binding_of(&self.bindings.records[id.0])).collect()
+    }
+
+    fn binding_of(&self, record: &Record) -> Binding {
+        let destination = match record.target {
+            Target::Queue(id) => Destination::Queue(self.queues[&id].name.to_string()),
+            Target::Exchange(id) => Destination::Exchange(self.exchange_by_id(id).name.clone()),
+        };
+        Binding {
+            source: self.exchange_by_id(record.source).name.clone(),
+            destination,
+            key: record.key.to_string(),
+            arguments: record.arguments.clone(),
+        }
+    }
+
     fn record_of(&self, binding: &Binding) -> Result<Record, Refusal> {
         let source = self.existing_exchange(&clean_name(&binding.source))?;
-        let target = match &binding.destination {
+        let target = self.target_of(&binding.destination)?;
+        let key = binding.key.as_str().into();
+        Ok(Record { source, target, key, arguments: binding.arguments.sorted() })
+    }
+
+    fn target_of(&self, destination: &Destination) -> Result<Target, Refusal> {
+        Ok(match destination {
             Destination::Exchange(name) => {
                 Target::Exchange(self.existing_exchange(&clean_name(name))?)
             }
@@ -120,9 +159,7 @@ impl<Q> Topology<Q> {
                 let missing = || Resource::queue(&name, &self.vhost).not_found();
                 Target::Queue(*self.queue_ids.get(&*name).ok_or_else(missing)?)
             }
-        };
-        let key = binding.key.as_str().into();
-        Ok(Record { source, target, key, arguments: binding.arguments.sorted() })
+        })
     }
 
     fn inbound(&mut self, target: Target) -> &mut BTreeSet<BindingId> {

@@ -24,7 +24,60 @@ pub(super) struct Exchange {
     pub inbound: BTreeSet<BindingId>,
 }
 
+impl ExchangeDefinition {
+    /// The one that its own argument names.
+    pub fn alternate_exchange(&self) -> Option<&str> {
+        self.arguments.get(ALTERNATE)?.as_str()
+    }
+
+    /// Whether every virtual host has it, so that it is neither declared nor deleted.
+    pub fn is_built_in(&self) -> bool {
+        self.name.is_empty() || self.name.starts_with(RESERVED_PREFIX)
+    }
+
+    /// Checks the name and the arguments of a new exchange.
+    pub fn validate(&self, vhost: &str) -> Result<(), Refusal> {
+        self.build(vhost).map(drop)
+    }
+
+    fn build(&self, vhost: &str) -> Result<Exchange, Refusal> {
+        let name = explicit_name(&self.name)?.into_owned();
+        if name.starts_with(RESERVED_PREFIX) {
+            return Err(RefusalKind::AccessRefused
+                .because(format!("exchange name '{name}' contains reserved prefix 'amq.*'")));
+        }
+        let arguments = self.arguments.view();
+        let alternate = exchange_name(arguments, ALTERNATE, Resource::exchange(&name, vhost))?;
+        let matcher = Matcher::new(self.kind, arguments)?;
+        Ok(Exchange::new(Self { name, ..self.clone() }, matcher, alternate))
+    }
+}
+
+impl Exchange {
+    fn new(definition: ExchangeDefinition, matcher: Matcher, alternate: Option<&[u8]>) -> Self {
+        let (outbound, inbound) = Default::default();
+        Self { definition, matcher, alternate: alternate.map(Box::from), outbound, inbound }
+    }
+}
+
 impl<Q> Topology<Q> {
+    /// In no fixed order, and with the built-in ones.
+    pub fn exchanges(&self) -> impl ExactSizeIterator<Item = &ExchangeDefinition> {
+        self.exchanges.iter().map(|(_, exchange)| &exchange.definition)
+    }
+
+    /// Sets the alternate exchange that a policy gives. The exchange's own argument wins, and the
+    /// default exchange never has one.
+    pub fn set_policy_alternate(&mut self, exchange: &str, alternate: Option<&str>) {
+        let Ok(id) = explicit_name(exchange).and_then(|name| self.existing_exchange(&name)) else {
+            return;
+        };
+        let exchange = &mut self.exchanges[id.0];
+        if exchange.definition.arguments.get(ALTERNATE).is_none() {
+            exchange.alternate = alternate.map(|name| name.as_bytes().into());
+        }
+    }
+
     pub fn exchange(&self, name: &str) -> Option<&ExchangeDefinition> {
         Some(self.exchange_by_id(self.exchange_id(clean_name(name).as_bytes())?))
     }
@@ -47,19 +100,12 @@ impl<Q> Topology<Q> {
 
     /// Says whether the exchange is new. It is kept under its [`clean_name`].
     pub fn declare_exchange(&mut self, received: ExchangeDefinition) -> Result<bool, Refusal> {
-        let name = explicit_name(&received.name)?.into_owned();
-        let exchange = Resource::exchange(&name, &self.vhost);
+        let name = explicit_name(&received.name)?;
         if let Some(current) = self.exchange(&name) {
+            let exchange = Resource::exchange(&name, &self.vhost);
             return check_equivalent(exchange, current, &received).map(|()| false);
         }
-        if name.starts_with(RESERVED_PREFIX) {
-            return Err(RefusalKind::AccessRefused
-                .because(format!("exchange name '{name}' contains reserved prefix 'amq.*'")));
-        }
-        let arguments = received.arguments.view();
-        let alternate = exchange_name(arguments, ALTERNATE, exchange)?.map(Box::from);
-        let matcher = Matcher::new(received.kind, arguments)?;
-        self.insert_exchange(ExchangeDefinition { name, ..received }, matcher, alternate);
+        self.insert_exchange(received.build(&self.vhost)?);
         Ok(true)
     }
 
@@ -127,19 +173,12 @@ impl<Q> Topology<Q> {
                 internal: name.starts_with("amq.rabbitmq."),
                 arguments: Table::new(),
             };
-            self.insert_exchange(definition, matcher, None);
+            self.insert_exchange(Exchange::new(definition, matcher, None));
         }
     }
 
-    fn insert_exchange(
-        &mut self,
-        definition: ExchangeDefinition,
-        matcher: Matcher,
-        alternate: Option<Box<[u8]>>,
-    ) {
-        let name = definition.name.as_bytes().into();
-        let (outbound, inbound) = Default::default();
-        let exchange = Exchange { definition, matcher, alternate, outbound, inbound };
+    fn insert_exchange(&mut self, exchange: Exchange) {
+        let name = exchange.definition.name.as_bytes().into();
         self.exchange_ids.insert(name, ExchangeId(self.exchanges.insert(exchange)));
     }
 }
