@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::extent::{Extent, Shelf, TIMERS_PER_BLOCK};
 use super::live::Live;
-use super::page::{Cache, OnDisk};
+use super::page::{Cache, NextTimer, OnDisk};
 use super::{Lane, LaneId, Run, Timer};
 use crate::message::Batch;
 
@@ -44,7 +44,7 @@ enum Content {
     Page(Arc<Extent>, Vec<Run>),
     Timers {
         messages: Vec<(Timer, Batch)>,
-        progress: Vec<(Arc<Extent>, Option<(Timer, u32)>)>,
+        progress: Vec<(Arc<Extent>, NextTimer)>,
     },
     /// The request is void: the lane asks again if it still needs to.
     PageFailed(Arc<Extent>),
@@ -119,7 +119,7 @@ impl TimedPage {
         messages: &mut Vec<(Timer, Batch)>,
         bytes: &mut usize,
         shelf: &S,
-    ) -> Result<Option<(Timer, u32)>, S::Error> {
+    ) -> Result<NextTimer, S::Error> {
         let most = messages.len() + TIMED_MESSAGES_PER_PAGE;
         let mut number = self.next as usize;
         loop {

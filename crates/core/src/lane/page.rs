@@ -79,6 +79,9 @@ pub(super) struct InMemory {
     pub(super) timers: Vec<Timer>,
 }
 
+/// The next timer to read from an extent's index, and its number there.
+pub(super) type NextTimer = Option<(Timer, u32)>;
+
 #[derive(Debug)]
 pub(super) struct OnDisk {
     pub(super) extent: Arc<Extent>,
@@ -87,8 +90,7 @@ pub(super) struct OnDisk {
     pub(super) cache: Cache,
     /// No message that is still to be delivered was stored before this.
     pub(super) stored_from: Millis,
-    /// The next timer to read from the extent's index, and its number there.
-    pub(super) next_timer: Option<(Timer, u32)>,
+    pub(super) next_timer: NextTimer,
     /// Whether it differs from what the last checkpoint holds.
     pub(super) changed: bool,
 }
@@ -151,6 +153,11 @@ impl Page {
                 (run.first <= offset).then_some(run)
             }
         }
+    }
+
+    /// When the message was stored or, if it is not in memory, a time no later than that.
+    pub(super) fn stored_at(&self, offset: u64) -> Option<Millis> {
+        self.run(offset).map(|run| run.stored_at).or_else(|| Some(self.disk()?.stored_from))
     }
 
     /// Asks for the page to be read, unless it is in memory or on its way.

@@ -125,12 +125,13 @@ impl Lane {
             return None;
         }
         let (at, offsets) = self.fresh_offsets(1)?;
-        let page = &self.pages[at];
-        let stored_at = match page.run(offsets.start) {
-            Some(run) => run.stored_at,
-            None => page.disk()?.stored_from,
-        };
+        let stored_at = self.pages[at].stored_at(offsets.start)?;
         Some(Timer { at: stored_at.after(ttl_ms), offset: offsets.start })
+    }
+
+    pub(crate) fn oldest_ready(&self) -> Option<Millis> {
+        let offset = self.first_waiting().or_else(|| Some(self.fresh_offsets(1)?.1.start))?;
+        self.pages.get(self.page_from(offset))?.stored_at(offset)
     }
 
     /// Takes out the message that `next_expiry` has just named, if it is still ready.

@@ -69,6 +69,14 @@ impl Outbox {
         })
     }
 
+    pub fn len(&self) -> usize {
+        self.parcels.len()
+    }
+
+    pub fn redeliveries(&self) -> usize {
+        self.receipts().filter(|receipt| receipt.redelivered).count()
+    }
+
     pub fn clear(&mut self) {
         self.batches.clear();
         self.parcels.clear();
@@ -167,6 +175,10 @@ impl Consumers {
 
     pub(super) fn count(&self) -> usize {
         self.all.len()
+    }
+
+    pub(super) fn is_active(&self, id: ConsumerId) -> bool {
+        self.active.is_none_or(|active| active == id.slot)
     }
 
     /// None if an exclusive consumer is in the way, or this one cannot be exclusive.

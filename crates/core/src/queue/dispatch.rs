@@ -105,7 +105,8 @@ impl Queue {
             if settled {
                 self.remove(receipt, step);
             } else {
-                self.unacknowledged += 1;
+                self.unacknowledged.count += 1;
+                self.unacknowledged.bytes += u64::from(receipt.body_len);
                 self.lane_mut(receipt.lane).mark_delivered(receipt);
             }
         }

@@ -46,7 +46,7 @@ pub struct Queue {
     consumers: Consumers,
     keys: OrderKeys,
     /// Messages that consumers have and are yet to settle.
-    unacknowledged: u64,
+    unacknowledged: Tally,
     /// Given back by a consumer, and to be dealt with in order as soon as they are in memory.
     given_back: VecDeque<(Receipt, Outcome)>,
     departures: Vec<Departure>,
@@ -63,7 +63,7 @@ pub struct Status {
     pub ready: Tally,
     /// Delayed, or awaiting a retry.
     pub held: Tally,
-    pub unacknowledged: u64,
+    pub unacknowledged: Tally,
     pub consumers: usize,
     /// Messages that died here since the broker started, by `DeathReason`.
     pub deaths: [u64; 4],
@@ -78,7 +78,7 @@ impl Queue {
             durable,
             lanes: Vec::new(),
             keys: OrderKeys::default(),
-            unacknowledged: 0,
+            unacknowledged: Tally::default(),
             given_back: VecDeque::new(),
             departures: Vec::new(),
             getters: Vec::new(),
@@ -91,6 +91,31 @@ impl Queue {
 
     pub fn rules(&self) -> &QueueRules {
         &self.rules
+    }
+
+    /// A policy has changed. Priorities and the single active consumer are fixed for life.
+    pub fn set_rules(&mut self, rules: QueueRules, step: &mut Step) {
+        if self.closed {
+            return;
+        }
+        if rules.ordered_by != self.rules.ordered_by {
+            self.free_all_keys(step);
+        }
+        if rules.expires_ms != self.rules.expires_ms {
+            self.last_used = step.now;
+        }
+        self.rules = rules;
+    }
+
+    /// When the ready message that has waited longest was stored.
+    pub fn oldest_ready(&self) -> Option<Millis> {
+        let lanes = self.lanes.iter().filter(|lane| lane.id != LaneId::HELD);
+        lanes.filter_map(Lane::oldest_ready).min()
+    }
+
+    /// False for one that waits its turn to be the single active consumer.
+    pub fn is_active(&self, consumer: ConsumerId) -> bool {
+        self.consumers.is_active(consumer)
     }
 
     pub fn is_closed(&self) -> bool {

@@ -123,6 +123,19 @@ impl Queue {
         }
     }
 
+    /// Lets every parked message go, because the keys no longer mean anything.
+    pub(super) fn free_all_keys(&mut self, step: &mut Step) {
+        for (key, blocked) in std::mem::take(&mut self.keys.blocked) {
+            step.facts.extend(blocked.journaled.then_some(Fact::KeyFreed(key)));
+            for (lane, offset) in blocked.parked {
+                let lane = self.lane_mut(lane);
+                if let Some(receipt) = lane.take_waiting(offset) {
+                    lane.put_back(receipt, Wait::Returned);
+                }
+            }
+        }
+    }
+
     /// Keeps the list behind a key from growing while its parked messages expire or are dropped.
     pub(super) fn unpark(&mut self, receipt: &Receipt, message: &Message<'_>) {
         if let Some(ordered_by) = &self.rules.ordered_by

@@ -4,7 +4,7 @@ use leveret_wire::table::Value;
 
 use super::admit::Sorter;
 use super::{ConsumerId, Queue};
-use crate::lane::{Found, LaneId, Receipt, Wait};
+use crate::lane::{Found, LaneId, Receipt, Tally, Wait};
 use crate::message::{Attempts, Envelope, Message, Stored, edit_headers};
 use crate::rules::{DeathReason, RetryScope};
 use crate::step::Step;
@@ -61,7 +61,8 @@ impl Queue {
             return;
         }
         let Settlement { receipt, outcome, consumer } = settlement;
-        self.unacknowledged = self.unacknowledged.saturating_sub(1);
+        let Tally { count, bytes } = &mut self.unacknowledged;
+        (*count, *bytes) = (count.saturating_sub(1), bytes.saturating_sub(receipt.body_len.into()));
         if let Some(consumer) = consumer {
             self.consumers.give_credit(*consumer);
         }
