@@ -35,6 +35,11 @@ impl Filter {
         Self(lines.into())
     }
 
+    /// Brings the key's line into the cache.
+    pub(super) fn warm(&self, range: KeyRange, key: Key) {
+        std::hint::black_box(self.0.get(range.part(key, self.0.len())).map(|line| line.0[0]));
+    }
+
     pub(super) fn may_hold(&self, range: KeyRange, key: Key) -> bool {
         // With no branch on each word, the cache misses of several filters overlap.
         self.0.get(range.part(key, self.0.len())).is_some_and(|line| {

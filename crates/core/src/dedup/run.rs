@@ -110,6 +110,12 @@ impl Run {
         Ok(Self { index: index.into(), ..Self::restore(row) })
     }
 
+    pub(super) fn warm(&self, key: Key) {
+        if let Some(index) = self.index.get() {
+            index.filter.warm(self.row.range, key);
+        }
+    }
+
     #[inline]
     pub(super) fn contains<S: Shelf>(
         &self,

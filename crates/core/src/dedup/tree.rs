@@ -10,6 +10,8 @@ use super::run::{Run, RunRow};
 use crate::lane::{Place, Shelf};
 use crate::units::Millis;
 
+const LOOKUP_BATCH: usize = 16;
+
 /// What has changed since the last capture.
 #[derive(Debug, Default)]
 pub struct Capture {
@@ -44,14 +46,20 @@ impl Tree {
         since: Millis,
         shelf: &S,
     ) -> Result<bool, S::Error> {
-        let mut next = Some(KeyRange::ALL);
-        while let Some(range) = next.filter(|&range| Some(range) <= self.narrowest) {
-            for Numbered { run, .. } in self.runs_in(range) {
+        let ranges = std::iter::successors(Some(KeyRange::ALL), |range| range.child(key));
+        let ranges = ranges.take_while(|&range| Some(range) <= self.narrowest);
+        let mut runs =
+            ranges.flat_map(|range| self.runs_in(range)).map(|held| &*held.run).peekable();
+        while let Some(&first) = runs.peek() {
+            // Asking for all the filters' lines before testing any lets the cache misses overlap.
+            let mut batch = [first; LOOKUP_BATCH];
+            let count = batch.iter_mut().zip(&mut runs).map(|(slot, run)| *slot = run).count();
+            batch[..count].iter().for_each(|run| run.warm(key));
+            for run in &batch[..count] {
                 if run.contains(key, since, shelf)? {
                     return Ok(true);
                 }
             }
-            next = range.child(key);
         }
         Ok(false)
     }
