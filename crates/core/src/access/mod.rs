@@ -2,6 +2,8 @@
 
 mod password;
 mod permission;
+#[cfg(test)]
+mod tests;
 mod user;
 
 pub use password::{Hashing, PasswordHash};

@@ -5,16 +5,23 @@ use leveret_wire::table::Value;
 use super::QueueDefinition;
 use super::queue::{ARGUMENTS, Apply, DELIVERY_LIMIT, Draft, UNLIMITED};
 use super::read::{Flaw, LONGEST_SPAN_MS};
+use super::retry;
 use crate::rules::{DeadLetterRoute, QueueRules};
 
-/// Checks one value on its own. `key` must stand for an argument.
-pub(crate) fn check_value(key: &str, value: Value<'_>) -> Result<(), Flaw> {
-    let found = ARGUMENTS.iter().find(|(name, _)| policy_key(name) == key);
-    let &(name, apply) = found.ok_or(Flaw::Named("no such queue argument"))?;
+/// Checks the values that `policy` gives for arguments, and names the key at fault.
+pub(crate) fn check_values<'a>(
+    policy: impl Fn(&str) -> Option<Value<'a>>,
+) -> Result<(), (&'static str, Flaw)> {
     let mut draft = Draft::default();
     // A policy may give the routing key for an exchange that the queue names.
     draft.rules.dead_letter = Some(DeadLetterRoute { exchange: String::new(), routing_key: None });
-    apply_leniently(name, apply, value, &mut draft)
+    for &(name, apply) in ARGUMENTS {
+        let key = policy_key(name);
+        if let Some(value) = policy(key) {
+            apply_leniently(name, apply, value, &mut draft).map_err(|flaw| (key, flaw))?;
+        }
+    }
+    draft.retry.check(policy_key(retry::MIN)).map_err(|(name, flaw)| (policy_key(name), flaw))
 }
 
 /// Whether `limit` is a tighter one than `other`. A negative number sets no limit.
@@ -24,6 +31,7 @@ pub(crate) fn is_tighter(limit: i64, other: i64) -> bool {
 
 impl QueueDefinition {
     /// Merges valid arguments with a policy: the smaller of two numbers, or else the argument.
+    /// As in RabbitMQ, the type of retry is the exception.
     pub(crate) fn rules_under<'a>(
         &'a self,
         policy: impl Fn(&str) -> Option<Value<'a>>,
@@ -36,6 +44,7 @@ impl QueueDefinition {
                 {
                     Some(Value::I64(limit))
                 }
+                (own, given) if name == retry::TYPE => given.or(own),
                 (own, given) => own.or(given),
             };
             if let Some(value) = value {

@@ -34,7 +34,7 @@ impl QueueDefinition {
             }
         }
         read::refuse_foreign(arguments, FOR_OTHER_QUEUE_TYPES, queue)?;
-        draft.retry.check(queue)?;
+        draft.retry.check(retry::MIN).map_err(|(name, flaw)| flaw.refusal(name, queue))?;
         Ok(draft.finish())
     }
 

@@ -3,7 +3,6 @@
 use leveret_wire::table::Value;
 
 use super::read::{self, Flaw, LONGEST_SPAN_MS};
-use crate::refusal::{Refusal, Resource};
 use crate::rules::{Backoff, RetryDelay, RetryScope};
 
 pub(super) const TYPE: &str = "x-delayed-retry-type";
@@ -32,21 +31,18 @@ pub(super) struct RetryDraft {
 }
 
 impl RetryDraft {
-    /// Refuses arguments that do not fit together.
-    pub fn check(&self, queue: Resource<'_>) -> Result<(), Refusal> {
+    /// Names the argument that does not fit the others. `min` is what the text calls the minimum.
+    pub fn check(&self, min: &str) -> Result<(), (&'static str, Flaw)> {
         match (self.applies_to, self.min_ms, self.max_ms) {
-            (Some(_), None, _) => {
-                Err(Flaw::explained(format!("{MIN} is required")).refusal(TYPE, queue))
-            }
+            (Some(_), None, _) => Err((TYPE, Flaw::explained(format!("{min} is required")))),
             (Some(_), Some(min_ms), Some(max_ms)) if max_ms < min_ms => {
-                let flaw = Flaw::explained(format!("must not be smaller than {MIN} ({min_ms})"));
-                Err(flaw.refusal(MAX, queue))
+                Err((MAX, Flaw::explained(format!("must not be smaller than {min} ({min_ms})"))))
             }
             _ => Ok(()),
         }
     }
 
-    /// Once policies are merged in, the minimum may be missing or above the maximum.
+    /// Once policies are merged in, the minimum may be above the maximum, which then wins.
     pub fn finish(self) -> Option<RetryDelay> {
         let (applies_to, min_ms) = (self.applies_to?, self.min_ms?);
         let backoff = self.backoff.unwrap_or(Backoff::Linear);

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use super::PolicyValue::Integer;
+use super::keys::RETRY_MIN;
 use super::{Policy, PolicyKind, PolicyValue};
 use crate::arguments::QueueDefinition;
 use crate::arguments::policy::is_tighter;
@@ -38,7 +40,7 @@ impl Policies {
         self.iter(kind).find(|policy| policy.name == name)
     }
 
-    /// The highest priority first, then by name.
+    /// The highest priority first. Among equals, as in RabbitMQ, the name that sorts last.
     pub fn iter(&self, kind: PolicyKind) -> impl Iterator<Item = &Policy> {
         match kind {
             PolicyKind::User => self.user.iter(),
@@ -77,8 +79,8 @@ impl Policies {
     }
 }
 
-fn rank(policy: &Policy) -> (Reverse<i64>, &str) {
-    (Reverse(policy.priority), &policy.name)
+fn rank(policy: &Policy) -> Reverse<(i64, &str)> {
+    Reverse((policy.priority, &policy.name))
 }
 
 /// The policies that one queue is under.
@@ -89,18 +91,24 @@ pub struct Applied<'a> {
 }
 
 impl<'a> Applied<'a> {
-    /// Both merged: the smaller of two numbers, or else the operator's value.
+    /// Both merged: the stricter of two numbers, or else the operator's value.
     pub fn definition(&self) -> BTreeMap<&'a str, &'a PolicyValue> {
-        use PolicyValue::Integer;
         let mut merged = BTreeMap::new();
         let policies = self.policy.into_iter().chain(self.operator_policy);
-        for (key, value) in policies.flat_map(|policy| &policy.definition) {
+        for (key, value) in policies.flat_map(Policy::for_classic_queues) {
             let current = merged.entry(key.as_str()).or_insert(value);
-            if !matches!((*current, value), (&Integer(own), &Integer(cap)) if is_tighter(own, cap))
-            {
+            if !is_stricter(key, current, value) {
                 *current = value;
             }
         }
         merged
+    }
+}
+
+fn is_stricter(key: &str, value: &PolicyValue, other: &PolicyValue) -> bool {
+    match (value, other) {
+        (&Integer(value), &Integer(other)) if key == RETRY_MIN => value > other,
+        (&Integer(value), &Integer(other)) => is_tighter(value, other),
+        _ => false,
     }
 }

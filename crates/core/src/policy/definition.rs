@@ -89,7 +89,7 @@ impl Policy {
             return Err(RefusalKind::PreconditionFailed
                 .because("no policy provided: the definition needs at least one key"));
         }
-        self.definition.iter().try_for_each(|(key, value)| keys::check(kind, key, value.as_value()))
+        keys::check(self, kind)
     }
 
     pub fn alternate_exchange(&self) -> Option<&str> {
@@ -100,27 +100,36 @@ impl Policy {
     /// mean nothing here, or because the policy cannot reach anything that they act on.
     pub fn ineffective_keys(&self) -> Vec<&str> {
         let (exchanges, queues) = (self.suits_exchanges(), self.suits_classic_queues());
-        let is_effective = |name| match Key::named(name).map(|key| key.reach) {
-            Some(Reach::Exchanges) => exchanges,
-            Some(Reach::Queues | Reach::ClassicOnRequest) => queues,
-            Some(Reach::OtherQueueTypes | Reach::Nothing) | None => false,
+        let is_effective = |key: &Key| match key.reach {
+            Reach::Exchanges => exchanges,
+            _ => queues && self.acts_on_classic_queues(key),
         };
-        self.definition.keys().map(String::as_str).filter(|name| !is_effective(name)).collect()
+        let names = self.definition.keys().map(String::as_str);
+        names.filter(|name| !Key::named(name).is_some_and(is_effective)).collect()
     }
 
     pub(super) fn suits_exchanges(&self) -> bool {
         matches!(self.apply_to, ApplyTo::All | ApplyTo::Exchanges)
     }
 
-    /// One key that classic queues lack rules out the whole policy.
     pub(super) fn suits_classic_queues(&self) -> bool {
-        let requested = self.apply_to == ApplyTo::ClassicQueues;
-        let suits = |key: &Key| match key.reach {
-            Reach::ClassicOnRequest => requested,
-            Reach::OtherQueueTypes => false,
-            Reach::Exchanges | Reach::Queues | Reach::Nothing => true,
-        };
-        (requested || matches!(self.apply_to, ApplyTo::All | ApplyTo::Queues))
-            && self.definition.keys().filter_map(|name| Key::named(name)).all(suits)
+        let mut keys = self.definition.keys().filter_map(|name| Key::named(name));
+        matches!(self.apply_to, ApplyTo::All | ApplyTo::Queues | ApplyTo::ClassicQueues)
+            && keys.all(|key| !key.essential || self.acts_on_classic_queues(key))
+    }
+
+    /// The definition, less the keys that would act only on request.
+    pub(super) fn for_classic_queues(&self) -> impl Iterator<Item = (&String, &PolicyValue)> {
+        let is_withheld =
+            |key: &Key| key.reach == Reach::QueuesOnRequest && !self.acts_on_classic_queues(key);
+        self.definition.iter().filter(move |(name, _)| !Key::named(name).is_some_and(is_withheld))
+    }
+
+    fn acts_on_classic_queues(&self, key: &Key) -> bool {
+        match key.reach {
+            Reach::Queues => true,
+            Reach::QueuesOnRequest => self.apply_to == ApplyTo::ClassicQueues,
+            Reach::Exchanges | Reach::Nothing => false,
+        }
     }
 }

@@ -1,16 +1,17 @@
 //! The keys that a policy may have: what each acts on, and which values it takes.
 
+use std::num::NonZeroU64;
 use std::ops::RangeInclusive;
 
 use leveret_wire::table::Value;
 
-use super::PolicyKind;
-use crate::arguments::policy::check_value;
+use super::{Policy, PolicyKind};
+use crate::arguments::policy::check_values;
 use crate::arguments::read::{self, Flaw};
-use crate::arguments::term::Bare;
 use crate::refusal::{Refusal, RefusalKind};
 
 pub(super) const ALTERNATE_EXCHANGE: &str = "alternate-exchange";
+pub(super) const RETRY_MIN: &str = "delayed-retry-min";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reach {
@@ -18,15 +19,12 @@ pub(super) enum Reach {
     Queues,
     /// RabbitMQ has it for quorum queues only. It takes `apply-to` `classic_queues` to reach a
     /// classic queue, so that an imported policy keeps its meaning.
-    ClassicOnRequest,
-    /// Classic queues pass over a policy that has it.
-    OtherQueueTypes,
-    /// Accepted, and no obstacle to the rest of the policy.
+    QueuesOnRequest,
     Nothing,
 }
 
 enum Values {
-    /// Those of the queue argument with the same name.
+    /// Those of the queue argument with the same name, which [`check_values`] checks together.
     AsArgument,
     Text,
     OneOf(&'static [&'static str]),
@@ -39,12 +37,15 @@ pub(super) struct Key {
     pub reach: Reach,
     values: Values,
     for_operators: bool,
+    /// A classic queue that it does not reach passes over the whole policy.
+    pub essential: bool,
 }
 
+const STRATEGIES: &[&str] = &["at-most-once", "at-least-once"];
 const ANY_COUNT: Values = Values::Count(0..=u64::MAX);
 
 const KEYS: &[Key] = {
-    use Reach::{ClassicOnRequest, Exchanges, Nothing, OtherQueueTypes, Queues};
+    use Reach::{Exchanges, Nothing, Queues, QueuesOnRequest};
     use Values::{Age, AsArgument, Count, OneOf, Text};
     &[
         Key::new(ALTERNATE_EXCHANGE, Exchanges, Text),
@@ -58,29 +59,24 @@ const KEYS: &[Key] = {
         Key::new("message-ttl", Queues, AsArgument).for_operators(),
         Key::new("ordered-by", Queues, AsArgument),
         Key::new("overflow", Queues, AsArgument).for_operators(),
-        Key::new("consumer-timeout", ClassicOnRequest, AsArgument),
-        Key::new("delayed-retry-max", ClassicOnRequest, AsArgument),
-        Key::new("delayed-retry-min", ClassicOnRequest, AsArgument),
-        Key::new("delayed-retry-type", ClassicOnRequest, AsArgument),
-        Key::new("delivery-limit", ClassicOnRequest, AsArgument).for_operators(),
-        Key::new("consumer-disconnected-timeout", OtherQueueTypes, ANY_COUNT),
-        Key::new(
-            "dead-letter-strategy",
-            OtherQueueTypes,
-            OneOf(&["at-most-once", "at-least-once"]),
-        ),
-        Key::new("initial-cluster-size", OtherQueueTypes, ANY_COUNT),
-        Key::new("max-age", OtherQueueTypes, Age),
-        Key::new("max-in-memory-bytes", OtherQueueTypes, ANY_COUNT).for_operators(),
-        Key::new("max-in-memory-length", OtherQueueTypes, ANY_COUNT).for_operators(),
-        Key::new("stream-max-segment-size-bytes", OtherQueueTypes, Count(0..=3_000_000_000)),
-        Key::new("target-group-size", OtherQueueTypes, Count(1..=u64::MAX)).for_operators(),
+        Key::new("consumer-timeout", QueuesOnRequest, AsArgument),
+        Key::new("delayed-retry-max", QueuesOnRequest, AsArgument).for_operators(),
+        Key::new(RETRY_MIN, QueuesOnRequest, AsArgument).for_operators(),
+        Key::new("delayed-retry-type", QueuesOnRequest, AsArgument).for_operators(),
+        Key::new("delivery-limit", QueuesOnRequest, AsArgument).for_operators().essential(),
+        Key::new("consumer-disconnected-timeout", Nothing, ANY_COUNT),
+        Key::new("dead-letter-strategy", Nothing, OneOf(STRATEGIES)).essential(),
+        Key::new("initial-cluster-size", Nothing, ANY_COUNT).essential(),
+        Key::new("max-age", Nothing, Age).essential(),
+        Key::new("max-in-memory-bytes", Nothing, ANY_COUNT).for_operators().essential(),
+        Key::new("max-in-memory-length", Nothing, ANY_COUNT).for_operators().essential(),
         Key::new("queue-leader-locator", Nothing, AsArgument),
-        Key::new("queue-master-locator", Nothing, AsArgument).for_operators(),
+        Key::new("queue-master-locator", Nothing, Text).for_operators(),
         Key::new("queue-mode", Nothing, AsArgument),
         Key::new("queue-version", Nothing, AsArgument).for_operators(),
-        // Unlike the other keys for streams, RabbitMQ lets classic queues take a policy with it.
         Key::new("stream-filter-size-bytes", Nothing, Count(16..=255)),
+        Key::new("stream-max-segment-size-bytes", Nothing, Count(0..=3_000_000_000)).essential(),
+        Key::new("target-group-size", Nothing, Count(1..=u64::MAX)).for_operators().essential(),
     ]
 };
 
@@ -90,11 +86,15 @@ impl Key {
     }
 
     const fn new(name: &'static str, reach: Reach, values: Values) -> Self {
-        Self { name, reach, values, for_operators: false }
+        Self { name, reach, values, for_operators: false, essential: false }
     }
 
     const fn for_operators(self) -> Self {
         Self { for_operators: true, ..self }
+    }
+
+    const fn essential(self) -> Self {
+        Self { essential: true, ..self }
     }
 
     fn is_open_to(&self, kind: PolicyKind) -> bool {
@@ -103,7 +103,7 @@ impl Key {
 
     fn check(&self, value: Value<'_>) -> Result<(), Flaw> {
         let (valid, expected) = match &self.values {
-            Values::AsArgument => return check_value(self.name, value),
+            Values::AsArgument => return Ok(()),
             Values::Text => return read::string(value).map(drop),
             Values::OneOf(words) => {
                 (value.as_str().is_some_and(|word| words.contains(&word)), words.join(" or "))
@@ -117,7 +117,7 @@ impl Key {
             ),
             Values::Age => (
                 value.as_str().is_some_and(is_age),
-                "a number followed by Y, M, D, h, m or s".to_owned(),
+                "a positive number followed by Y, M, D, h, m or s".to_owned(),
             ),
         };
         if valid { Ok(()) } else { Err(Flaw::explained(format!("expected {expected}"))) }
@@ -136,14 +136,17 @@ pub fn is_plugin_key(key: &str) -> bool {
         || matches!(key, "shards-per-node" | "routing-key")
 }
 
-pub(super) fn check(kind: PolicyKind, name: &str, value: Value<'_>) -> Result<(), Refusal> {
-    let text = match Key::named(name).filter(|key| key.is_open_to(kind)).map(|key| key.check(value))
-    {
-        Some(Ok(())) => return Ok(()),
-        Some(Err(flaw)) => format!("'{}' is not a valid value for '{name}': {flaw}", Bare(value)),
-        None => format!("'{name}' is not a recognised policy setting: {}", advice(kind, name)),
-    };
-    Err(RefusalKind::PreconditionFailed.because(text))
+pub(super) fn check(policy: &Policy, kind: PolicyKind) -> Result<(), Refusal> {
+    let refuse = |text: String| RefusalKind::PreconditionFailed.because(text);
+    let invalid = |name: &str, flaw: Flaw| refuse(format!("invalid value for '{name}': {flaw}"));
+    for (name, value) in &policy.definition {
+        let key = Key::named(name).filter(|key| key.is_open_to(kind)).ok_or_else(|| {
+            refuse(format!("'{name}' is not a recognised policy setting: {}", advice(kind, name)))
+        })?;
+        key.check(value.as_value()).map_err(|flaw| invalid(name, flaw))?;
+    }
+    check_values(|name| Some(policy.definition.get(name)?.as_value()))
+        .map_err(|(name, flaw)| invalid(name, flaw))
 }
 
 fn advice(kind: PolicyKind, name: &str) -> String {
@@ -153,7 +156,7 @@ fn advice(kind: PolicyKind, name: &str) -> String {
     if is_plugin_key(name) {
         return "it belongs to a RabbitMQ plugin that Leveret lacks, so remove it".to_owned();
     }
-    let is_useful = |key: &&Key| !matches!(key.reach, Reach::OtherQueueTypes | Reach::Nothing);
+    let is_useful = |key: &&Key| key.reach != Reach::Nothing;
     let keys = KEYS.iter().filter(is_useful).filter(|key| key.is_open_to(kind));
     let subject = match kind {
         PolicyKind::User => "a policy",
@@ -164,5 +167,5 @@ fn advice(kind: PolicyKind, name: &str) -> String {
 
 fn is_age(text: &str) -> bool {
     let number = text.strip_suffix(['Y', 'M', 'D', 'h', 'm', 's']);
-    number.is_some_and(|digits| !digits.is_empty() && digits.bytes().all(|b| b.is_ascii_digit()))
+    number.is_some_and(|number| number.parse::<NonZeroU64>().is_ok())
 }

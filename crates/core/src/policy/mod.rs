@@ -3,6 +3,8 @@
 mod choice;
 mod definition;
 mod keys;
+#[cfg(test)]
+mod tests;
 
 pub use choice::{Applied, Policies};
 pub use definition::{ApplyTo, Policy, PolicyKind, PolicyValue};

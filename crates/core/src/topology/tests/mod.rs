@@ -1,5 +1,6 @@
 mod changes;
 mod headers;
+mod listing;
 mod one_of;
 mod routing;
 mod topic;

@@ -1,9 +1,13 @@
 //! The regular expressions of permissions and policies.
 
+mod dialect;
+#[cfg(test)]
+mod tests;
+
 use std::fmt;
 use std::sync::Arc;
 
-use fancy_regex::{BytesMode, Regex, RegexBuilder};
+use fancy_regex::{BytesMode, Error, Regex, RegexBuilder};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::refusal::{Refusal, RefusalKind};
@@ -58,12 +62,17 @@ impl Pattern {
         if matches!(source, "" | ".*" | "^.*") {
             return Ok(Self { source: source.into(), regex: None });
         }
-        let regex = RegexBuilder::new(source)
+        let regex = RegexBuilder::new(&dialect::from_pcre(source))
             .bytes_mode(BytesMode::Ascii)
             .backtrack_limit(MOST_STEPS)
             .delegate_size_limit(LARGEST_PROGRAM_BYTES)
             .build()
             .map_err(|error| {
+                // A position would count in the translated text.
+                let error = match error {
+                    Error::ParseError(_, cause) => cause.to_string(),
+                    other => other.to_string(),
+                };
                 RefusalKind::PreconditionFailed
                     .because(format!("invalid regular expression '{source}': {error}"))
             })?;
