@@ -75,6 +75,8 @@ pub(super) enum Problem {
     TooManySubstitutions { limit: usize },
     #[error("{setting} is not valid; use {expected}")]
     BadValue { setting: String, expected: String },
+    #[error("{key} needs {what}")]
+    Incomplete { key: String, what: String },
     #[error("{setting} is refused, because ignoring it would be unsafe: {why}")]
     Refused { setting: String, why: &'static str },
 }

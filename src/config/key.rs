@@ -26,6 +26,10 @@ impl Key {
         valid.then_some(Self(segments))
     }
 
+    pub(super) fn first_segment(&self) -> &str {
+        self.0.first().map_or("", String::as_str)
+    }
+
     pub(super) fn last_segment(&self) -> &str {
         self.0.last().map_or("", String::as_str)
     }

@@ -1,8 +1,9 @@
 //! The broker's settings, read from RabbitMQ's `rabbitmq.conf` format.
 //!
 //! `sources` finds and reads the files, `syntax` splits them into settings, and `resolve` applies
-//! each setting as the table in `schema` directs.
+//! each setting to a `draft`, as the tables in `schema` direct.
 
+mod draft;
 mod error;
 mod key;
 mod parts;

@@ -28,6 +28,8 @@ impl Setting {
 
     fn is_secret(&self) -> bool {
         ["pass", "secret"].iter().any(|word| self.key.last_segment().contains(word))
+            // A URL may hold a password.
+            || self.value.contains("://")
     }
 }
 

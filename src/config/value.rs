@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -30,6 +31,57 @@ where
     text.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
         Expected(format!("a whole number of {unit} from {} to {}", range.start(), range.end()))
     })
+}
+
+pub(super) fn choice<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, Expected> {
+    choices.iter().find(|(name, _)| *name == text).map(|(_, value)| *value).ok_or_else(|| {
+        let names: Vec<_> = choices.iter().map(|(name, _)| *name).collect();
+        Expected(format!("one of {}", names.join(", ")))
+    })
+}
+
+/// A count, or `infinity` for none.
+pub(super) fn limit(text: &str) -> Result<Option<u64>, Expected> {
+    match text {
+        "infinity" => Ok(None),
+        _ => text.parse().map(Some).map_err(|_| "a whole number, or infinity".into()),
+    }
+}
+
+/// A multiple of the machine's memory.
+pub(super) fn factor(text: &str, max: f64) -> Result<f64, Expected> {
+    let factor = text.parse().ok().filter(|factor| (0.0..=max).contains(factor));
+    factor.ok_or_else(|| Expected(format!("a number from 0 to {max}, such as 0.6")))
+}
+
+pub(super) fn path(text: &str) -> Result<PathBuf, Expected> {
+    if text.is_empty() || text.contains("://") {
+        Err("the path of a file or folder on this machine".into())
+    } else {
+        Ok(text.into())
+    }
+}
+
+/// Empty for the root; otherwise with a `/` at its start and none at its end.
+pub(super) fn url_path(text: &str) -> Result<String, Expected> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-._~/".contains(c);
+    let parts = text.split('/').filter(|part| !part.is_empty());
+    if text.chars().all(is_plain) && !parts.clone().any(|part| part == "." || part == "..") {
+        Ok(parts.flat_map(|part| ["/", part]).collect())
+    } else {
+        Err("a path of letters, digits and -._~, such as /broker".into())
+    }
+}
+
+pub(super) fn ip_address(text: &str) -> Result<IpAddr, Expected> {
+    match text {
+        "localhost" => Ok(Ipv4Addr::LOCALHOST.into()),
+        _ => text.parse().map_err(|_| "an IP address, such as 127.0.0.1, 0.0.0.0 or ::".into()),
+    }
+}
+
+pub(super) fn port(text: &str) -> Result<u16, Expected> {
+    text.parse().map_err(|_| "a port from 0 to 65535".into())
 }
 
 /// Milliseconds. `infinity` becomes the largest number, 49 days, which any clock can add.

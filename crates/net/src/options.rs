@@ -48,6 +48,8 @@ pub struct TlsOptions {
     pub ciphers: Vec<String>,
     /// Chooses the suite by our order rather than the client's.
     pub honor_cipher_order: bool,
+    /// Lets a returning client skip most of the handshake.
+    pub reuse_sessions: bool,
     pub login_from: LoginFrom,
 }
 
@@ -64,6 +66,7 @@ impl Default for TlsOptions {
             versions: Vec::new(),
             ciphers: Vec::new(),
             honor_cipher_order: false,
+            reuse_sessions: true,
             login_from: LoginFrom::DistinguishedName,
         }
     }

@@ -11,7 +11,7 @@ use parking_lot::RwLock;
 use rustls::crypto::{CryptoProvider, ring};
 use rustls::pki_types::CertificateDer;
 use rustls::server::danger::ClientCertVerifier;
-use rustls::server::{ServerConnection, WebPkiClientVerifier};
+use rustls::server::{NoServerSessionStorage, ServerConnection, WebPkiClientVerifier};
 use rustls::{ProtocolVersion, RootCertStore, ServerConfig, version};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
@@ -115,6 +115,9 @@ fn server_config(options: &TlsOptions) -> Result<Arc<ServerConfig>, NetError> {
             ))
         })?;
     config.ignore_client_order = options.honor_cipher_order;
+    if !options.reuse_sessions {
+        config.session_storage = Arc::new(NoServerSessionStorage {});
+    }
     Ok(Arc::new(config))
 }
 

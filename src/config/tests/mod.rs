@@ -1,3 +1,5 @@
+mod operations;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -275,6 +277,12 @@ fn a_bad_value_is_shown_with_its_cure() {
         ("listeners.tcp.1", "::1", "a port"),
         ("listeners.tcp.1", "mq.example:5672", "a port"),
         ("listeners.tcp.1", "unix:/run/mq.sock:0", "a TCP port"),
+        ("vm_memory_high_watermark.relative", "60", "a number from 0 to 1"),
+        ("disk_free_limit.relative", "NaN", "a number"),
+        ("ssl_options.verify", "true", "one of verify_peer, verify_none"),
+        ("management.path_prefix", "/{a}", "a path"),
+        ("management.tcp.ip", "mq.example", "an IP address"),
+        ("connection_max", "-1", "a whole number, or infinity"),
         ("loopback_users.guest", "yes", "true or false"),
         ("log.console.level", "\u{1b}[2J", "debug, info"),
     ] {
@@ -313,14 +321,6 @@ fn keys_without_effect_are_noted_once() {
 #[test]
 fn keys_of_features_to_come_are_accepted() {
     for key in [
-        "listeners.ssl.default",
-        "ssl_options.versions.1",
-        "management.tcp.ip",
-        "management.ssl.certfile",
-        "prometheus.tcp.port",
-        "definitions.local.path",
-        "load_definitions",
-        "vm_memory_high_watermark.relative",
         "cluster_formation.classic_config.nodes.1",
         "cluster.secret_file",
         "distribution.listener.port_range.min",
@@ -337,15 +337,27 @@ fn settings_that_are_unsafe_to_ignore_are_refused() {
     for text in [
         "auth_backends.1 = ldap",
         "auth_backends.1.authn = internal\nauth_backends.1.authz = rabbit_auth_backend_http",
-        "auth_mechanisms.1 = EXTERNAL",
+        "credential_validator.min_length = 30",
+        "ssl_options.crl_check = peer",
+        "ssl_options.key.PrivateKeyInfo = x",
+        "definitions.import_backend = https",
+        "default_limits.vhosts.a.max_queues = 5",
+        "default_policies.operator.a.max_length = 5",
+        "channel_max_per_node = 5",
+        "management.listener.ssl = true",
+        "management.disable_basic_auth = true",
+        "prometheus.authentication.enabled = true",
         "trust_store.directory = /certs",
         "prevent_startup_if_node_was_reset = true",
     ] {
         assert_contains(&error(text), "is refused, because ignoring it would be unsafe");
     }
-    for text in
-        ["auth_backends.1 = internal", "auth_mechanisms.1=EXTERNAL\nauth_mechanisms.2=PLAIN"]
-    {
+    for text in [
+        "auth_backends.1 = internal",
+        "ssl_options.crl_check = false",
+        "channel_max_per_node = infinity",
+        "management.listener.ssl = false",
+    ] {
         assert_eq!(config(text), Config::default());
     }
 }
@@ -363,6 +375,11 @@ fn a_secret_reaches_no_message_and_no_debug_output() {
         "default_pass = hunter2\nheartbeat = $(default_pass)",
         "heartbeat = $(PASSWORD)",
         "cluster.secret = hunter2",
+        "listeners.ssl.1 = 1\nssl_options.certfile = c\nssl_options.password = hunter2",
+        "ssl_options.password = encrypted:hunter2",
+        "ssl_options.key.PrivateKeyInfo = hunter2",
+        "load_definitions = https://ops:hunter2@files.example",
+        "definitions.https.url = https://ops:hunter2@files.example",
         "trust_store.ssl_options.password = hunter2",
         "trust_store.url = https://ops:hunter2@certs.example",
     ] {
