@@ -105,3 +105,31 @@ fn listen(address: SocketAddr, tcp: TcpOptions) -> io::Result<TcpListener> {
 fn lacks_ipv6(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::AFNOSUPPORT | Errno::ADDRNOTAVAIL))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::net::TcpStream;
+
+    use socket2::SockRef;
+
+    use super::*;
+
+    #[test]
+    fn every_interface_includes_ipv4_and_connections_get_the_options() {
+        for on in [true, false] {
+            let tcp = TcpOptions { nodelay: on, keepalive: on, ..TcpOptions::default() };
+            let tcp = TcpOptions { send_buffer: Some(5000), ..tcp };
+            let listener = Listener::bind((Ipv6Addr::UNSPECIFIED, 0).into(), tcp, None, false);
+            let Listener { socket, address, .. } = listener.unwrap();
+            socket.set_nonblocking(false).unwrap();
+
+            let _client = TcpStream::connect((Ipv4Addr::LOCALHOST, address.port())).unwrap();
+
+            let (accepted, _) = socket.accept().unwrap();
+            let accepted = SockRef::from(&accepted);
+            assert_eq!((accepted.tcp_nodelay().unwrap(), accepted.keepalive().unwrap()), (on, on));
+            // Linux doubles the size.
+            assert!(accepted.send_buffer_size().unwrap() < 20_000);
+        }
+    }
+}
