@@ -1,0 +1,6 @@
+//! Whole commands, run against a small HTTP server with canned answers.
+
+mod backup;
+mod commands;
+mod ctl;
+mod mock;
