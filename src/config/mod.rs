@@ -23,7 +23,8 @@ use std::time::Duration;
 pub use leveret_net::{Secret, TcpOptions, TlsOptions};
 
 pub use error::ConfigError;
-pub use parts::{HttpConfig, LogConfig, LogFormat, LogOutput, Mechanism, Share};
+pub use leveret_serve_amqp::Mechanism;
+pub use parts::{HttpConfig, LogConfig, LogFormat, LogOutput, Share};
 pub use sources::Environment;
 use sources::Sources;
 

@@ -6,26 +6,6 @@ use std::path::PathBuf;
 use leveret_net::TlsOptions;
 use tracing::level_filters::LevelFilter;
 
-/// A way to log in over AMQP.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mechanism {
-    Plain,
-    AmqPlain,
-    /// By a client certificate.
-    External,
-}
-
-impl Mechanism {
-    /// As it is written in a configuration file and on the wire.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Plain => "PLAIN",
-            Self::AmqPlain => "AMQPLAIN",
-            Self::External => "EXTERNAL",
-        }
-    }
-}
-
 /// Where an HTTP service listens. The default is nowhere.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HttpConfig {

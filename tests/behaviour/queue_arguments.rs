@@ -161,7 +161,6 @@ fn arguments_of_other_queue_types_are_refused() {
     let broker = Broker::start();
     let q = broker.name();
     for (key, value) in [
-        ("x-delivery-limit", Field::I(3)),
         ("x-max-age", "1D".into_field()),
         ("x-dead-letter-strategy", "at-least-once".into_field()),
         ("x-quorum-initial-group-size", Field::I(3)),

@@ -4,7 +4,7 @@ use std::task::Waker;
 
 use super::consumers::Consumers;
 use super::order::{OrderKeys, key_of};
-use super::{Acknowledgement, ConsumerId, ConsumerOptions, Outbox, Queue};
+use super::{ConsumerId, ConsumerOptions, Outbox, Queue};
 use crate::lane::{Found, Lane, LaneId, Receipt, Wait};
 use crate::message::Batch;
 use crate::rules::QueueRules;
@@ -77,14 +77,14 @@ impl Queue {
     /// Puts the next message in the empty `outbox`. Call it on a queue that has just advanced.
     pub fn get(
         &mut self,
-        acknowledgement: &Acknowledgement,
+        acknowledges: bool,
         outbox: &mut Outbox,
         waker: &Waker,
         step: &mut Step,
     ) -> Fetched {
         self.last_used = step.now;
         let stop = feed(&mut self.lanes, &self.rules, &mut self.keys, outbox, step);
-        self.note_delivered(outbox, matches!(acknowledgement, Acknowledgement::Automatic), step);
+        self.note_delivered(outbox, !acknowledges, step);
         if !outbox.is_empty() {
             Fetched::Message
         } else if stop == Stop::Waiting || !self.given_back.is_empty() {

@@ -27,6 +27,10 @@ impl Queue {
         self.lanes.iter().filter_map(Lane::journal_needed_from).min()
     }
 
+    pub fn has_messages(&self) -> bool {
+        !self.lanes.iter().all(Lane::is_empty)
+    }
+
     /// Whether a checkpoint would free segment space.
     pub fn has_retired_extents(&self) -> bool {
         self.lanes.iter().any(Lane::has_retired)

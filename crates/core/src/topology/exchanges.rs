@@ -25,6 +25,13 @@ pub(super) struct Exchange {
 }
 
 impl ExchangeDefinition {
+    /// Its kind or, for a delayed exchange, the kind by which it routes.
+    #[inline]
+    pub fn routes_as(&self) -> ExchangeKind {
+        let delayed = || ExchangeKind::parse(self.arguments.get(DELAYED_TYPE)?.as_str()?).ok();
+        (self.kind == ExchangeKind::DelayedMessage).then(delayed).flatten().unwrap_or(self.kind)
+    }
+
     /// The one that its own argument names.
     pub fn alternate_exchange(&self) -> Option<&str> {
         self.arguments.get(ALTERNATE)?.as_str()

@@ -28,7 +28,7 @@ impl<'a> RouteInput<'a> {
     }
 
     #[inline]
-    pub(super) fn for_each_key(&self, mut visit: impl FnMut(&'a [u8])) {
+    pub fn for_each_key(&self, mut visit: impl FnMut(&'a [u8])) {
         visit(self.routing_key);
         if self.extra_keys == ExtraKeys::FromHeaders {
             for (name, value) in self.headers().iter() {

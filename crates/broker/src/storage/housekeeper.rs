@@ -1,0 +1,139 @@
+//! Decides when to spill, checkpoint and compact. It alone writes segments and the checkpoint.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use hashbrown::HashMap;
+use leveret_core::lane::Place;
+use leveret_core::units::QueueId;
+use leveret_store::{Action, Change, Checkpoint, Position, SegmentWriter, StoreError};
+
+use super::Row;
+use crate::{Chore, LiveQueue, Node, Pause, Signal};
+
+const TICK_MS: u64 = 250;
+const CHECKPOINT_MS: u64 = 2_000;
+const SWEEP_MS: u64 = 10_000;
+/// An idle node keeps no more written-out journal files than this.
+const IDLE_SPARES: usize = 1;
+
+pub(super) struct Housekeeper {
+    pub(super) node: Arc<Node>,
+    pub(super) checkpoint: Checkpoint,
+    pub(super) segments: SegmentWriter,
+    pub(super) buffer: Vec<u8>,
+    /// Queues that have something only in the journal, and from where.
+    pub(super) pins: HashMap<QueueId, (Arc<LiveQueue>, Position)>,
+    /// What has been captured, and awaits a commit.
+    pub(super) changes: Vec<Change>,
+    pub(super) retired: Vec<Place>,
+    /// Where the journal ended when the last checkpoint began.
+    pub(super) covered: Position,
+    checkpointed_at: u64,
+    swept_at: u64,
+    swept_to: Position,
+}
+
+impl Housekeeper {
+    pub(super) fn new(node: Arc<Node>, checkpoint: Checkpoint, segments: SegmentWriter) -> Self {
+        let (now, covered) = (node.steady_millis(), checkpoint.mark().replay_from);
+        Self {
+            node,
+            checkpoint,
+            segments,
+            buffer: Vec::new(),
+            pins: HashMap::new(),
+            changes: Vec::new(),
+            retired: Vec::new(),
+            covered,
+            checkpointed_at: now,
+            swept_at: now,
+            swept_to: covered,
+        }
+    }
+
+    fn checkpoint_if_due(&mut self, now: u64) -> Result<(), StoreError> {
+        let (budget, appended) = (self.node.settings.budget, self.node.journaled());
+        let replay = appended.0 - self.checkpoint.mark().replay_from.0;
+        if appended.0 / budget.checkpoint == self.covered.0 / budget.checkpoint
+            && replay <= budget.longest_replay()
+            && now < self.checkpointed_at + CHECKPOINT_MS
+        {
+            return Ok(());
+        }
+        self.checkpointed_at = now;
+        // An idle node writes everything out, so that a restart has nothing to replay.
+        let slack = if appended == self.covered { 0 } else { budget.longest_pin() };
+        let spilled = self.unpin_before(Position(appended.0.saturating_sub(slack)));
+        // On a full disk it is the checkpoint that frees space.
+        tolerate_full_disk(spilled)?;
+        self.take_checkpoint()
+    }
+
+    fn sweep_if_due(&mut self, now: u64) -> Result<(), StoreError> {
+        if now < self.swept_at + SWEEP_MS {
+            return Ok(());
+        }
+        self.swept_at = now;
+        let appended = self.node.journaled();
+        let traffic = appended.0 - std::mem::replace(&mut self.swept_to, appended).0;
+        if traffic < self.node.settings.budget.checkpoint {
+            self.node.storage.log.journal.trim_spares(IDLE_SPARES)?;
+            self.buffer = Vec::new();
+        }
+        self.compact()
+    }
+
+    pub(super) fn check_disk(&self, is_full: bool) -> Result<(), StoreError> {
+        let disk = &self.node.storage.disk;
+        let failed =
+            |source| StoreError::Io { action: Action::Read, path: disk.root().into(), source };
+        self.node.report_disk(disk.free_bytes().map_err(failed)?, is_full);
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self) -> Result<(), StoreError> {
+        let node = self.node.clone();
+        // How far each lane has been delivered is in no record, only in its row.
+        for queue in node.all_queues().iter().filter(|queue| queue.definition.durable) {
+            let mut state = queue.state.lock();
+            if state.queue.has_messages() {
+                node.storage.mark_dirty(queue, &mut state);
+            }
+        }
+        if !tolerate_full_disk(self.take_checkpoint())? {
+            node.storage.log.save([Row::CleanStop.put()]);
+        }
+        node.sync()?;
+        node.storage.log.seal()
+    }
+}
+
+/// Says whether the disk was full.
+fn tolerate_full_disk(result: Result<(), StoreError>) -> Result<bool, StoreError> {
+    result.map(|()| false).or_else(|error| if error.is_full_disk() { Ok(true) } else { Err(error) })
+}
+
+impl Chore for Housekeeper {
+    fn name(&self) -> &'static str {
+        "housekeeper"
+    }
+
+    fn signal(&self) -> &Signal {
+        &self.node.storage.housekeeping
+    }
+
+    fn step(&mut self) -> Result<Pause, StoreError> {
+        let now = self.node.steady_millis();
+        let is_full = tolerate_full_disk(self.spill_listed())?
+            | tolerate_full_disk(self.relieve_memory())?
+            | tolerate_full_disk(self.sweep_if_due(now))?
+            | tolerate_full_disk(self.checkpoint_if_due(now))?;
+        self.check_disk(is_full)?;
+        let node = &self.node;
+        node.pressure.relieve();
+        let has_more = !node.storage.spilling.lock().is_empty()
+            || node.pressure.unspilled.load(Relaxed) > node.settings.budget.memory;
+        Ok(if has_more && !is_full { Pause::None } else { Pause::millis(TICK_MS) })
+    }
+}

@@ -1,0 +1,250 @@
+//! Appends to the journal, syncs it in groups, and wakes those who wait for that.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::task::{Poll, Waker};
+
+use leveret_store::{Change, Journal, JournalWriter, Position, StoreError};
+use parking_lot::Mutex;
+
+use super::Entries;
+use crate::{Chore, Node, Pause, Signal};
+
+/// Records that no one waits for are synced after this long, or once they are this large.
+const LAZY_MS: u64 = 20;
+const LAZY_BYTES: u64 = 1 << 20;
+/// The journal is sealed after this long without a record.
+const SEAL_MS: u64 = 200;
+
+/// The upper bounds of the sync latency histogram, whose last count is of slower syncs.
+const SYNC_BUCKETS_MICROS: [u64; 10] =
+    [100, 250, 500, 1_000, 2_500, 5_000, 10_000, 50_000, 250_000, 1_000_000];
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SyncLatency {
+    pub counts: [u64; SYNC_BUCKETS_MICROS.len() + 1],
+    pub total_micros: u64,
+}
+
+impl SyncLatency {
+    pub const BUCKETS_MICROS: [u64; 10] = SYNC_BUCKETS_MICROS;
+}
+
+pub(crate) struct Log {
+    pub(super) journal: Arc<Journal>,
+    writer: Mutex<JournalWriter>,
+    /// Changes to rows that are in the journal and not yet in the checkpoint, in order.
+    changes: Mutex<Vec<Change>>,
+    waiters: Mutex<Vec<(Position, Waker)>>,
+    /// Whether the syncer would miss a record that no one waits for.
+    is_dozing: AtomicBool,
+    latency: Mutex<SyncLatency>,
+    pub(super) syncing: Signal,
+    pub(super) preparing: Signal,
+}
+
+impl Log {
+    pub(super) fn new(journal: Arc<Journal>, writer: JournalWriter, changes: Vec<Change>) -> Self {
+        Self {
+            journal,
+            writer: Mutex::new(writer),
+            changes: Mutex::new(changes),
+            waiters: Mutex::default(),
+            is_dozing: AtomicBool::new(false),
+            latency: Mutex::default(),
+            syncing: Signal::default(),
+            preparing: Signal::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn appended(&self) -> Position {
+        self.journal.appended()
+    }
+
+    #[inline]
+    pub(crate) fn synced(&self) -> Position {
+        self.journal.synced()
+    }
+
+    /// Gives the end of the record, and leaves `entries` empty.
+    pub(crate) fn append(&self, entries: &mut Entries) -> Position {
+        let span = if entries.changes.is_empty() {
+            self.journal.append(&mut entries.record)
+        } else {
+            let mut changes = self.changes.lock();
+            changes.append(&mut entries.changes);
+            self.journal.append(&mut entries.record)
+        };
+        entries.reset();
+        if self.is_dozing.swap(false, SeqCst)
+            || span.start.0 / LAZY_BYTES != span.end.0 / LAZY_BYTES
+        {
+            self.syncing.raise();
+        }
+        span.end
+    }
+
+    /// Journals changes to rows, as one record.
+    pub(crate) fn save(&self, changes: impl IntoIterator<Item = Change>) -> Position {
+        let mut entries = Entries::default();
+        changes.into_iter().for_each(|change| entries.add_change(change));
+        self.append(&mut entries)
+    }
+
+    pub(super) fn take_changes(&self) -> Vec<Change> {
+        std::mem::take(&mut self.changes.lock())
+    }
+
+    pub(super) fn seal(&self) -> Result<(), StoreError> {
+        self.writer.lock().seal()
+    }
+}
+
+impl Node {
+    /// The end of all that has been journaled so far.
+    pub fn journaled(&self) -> Position {
+        self.storage.log.appended()
+    }
+
+    /// Whatever ends at or before this position survives a power cut.
+    #[inline]
+    pub fn synced(&self) -> Position {
+        self.storage.log.synced()
+    }
+
+    /// If `position` is not synced yet, has it synced at once and `waker` woken after.
+    pub fn is_synced_or_wake(&self, position: Position, waker: &Waker) -> bool {
+        let log = &self.storage.log;
+        if position <= log.synced() {
+            return true;
+        }
+        let mut waiters = log.waiters.lock();
+        let is_synced = position <= log.synced();
+        if !is_synced {
+            waiters.push((position, waker.clone()));
+            let is_first = waiters.len() == 1;
+            drop(waiters);
+            if is_first {
+                log.syncing.raise();
+            }
+        }
+        is_synced
+    }
+
+    /// Ends once all that has been journaled so far is synced.
+    pub fn until_synced(&self) -> impl Future<Output = ()> {
+        let position = self.journaled();
+        poll_fn(move |context| match self.is_synced_or_wake(position, context.waker()) {
+            true => Poll::Ready(()),
+            false => Poll::Pending,
+        })
+    }
+
+    /// Syncs all that has been journaled so far, on this thread.
+    pub fn sync(&self) -> Result<Position, StoreError> {
+        let log = &self.storage.log;
+        let mut writer = log.writer.lock();
+        let (before, started) = (log.synced(), self.clock.steady_micros());
+        let synced = writer.write()?;
+        drop(writer);
+        let micros = self.clock.steady_micros() - started;
+        let mut waiters = log.waiters.lock();
+        let woken: Vec<_> = waiters.extract_if(.., |(position, _)| *position <= synced).collect();
+        drop(waiters);
+        woken.into_iter().for_each(|(_, waker)| waker.wake());
+        if synced > before {
+            let mut latency = log.latency.lock();
+            latency.counts[SYNC_BUCKETS_MICROS.partition_point(|&bound| bound < micros)] += 1;
+            latency.total_micros += micros;
+        }
+        if log.journal.wants_spare() {
+            log.preparing.raise();
+        }
+        let stride = self.settings.budget.checkpoint;
+        if before.0 / stride != synced.0 / stride {
+            self.storage.housekeeping.raise();
+        }
+        Ok(synced)
+    }
+
+    pub fn sync_latency(&self) -> SyncLatency {
+        *self.storage.log.latency.lock()
+    }
+}
+
+pub(super) struct Syncer {
+    node: Arc<Node>,
+    /// When the records that are pending were first seen.
+    pending_since: Option<u64>,
+    /// When the last record was synced, until the journal is sealed.
+    unsealed_since: Option<u64>,
+}
+
+impl Syncer {
+    pub(super) fn new(node: Arc<Node>) -> Self {
+        Self { unsealed_since: Some(node.steady_millis()), pending_since: None, node }
+    }
+}
+
+impl Chore for Syncer {
+    fn name(&self) -> &'static str {
+        "journal"
+    }
+
+    fn signal(&self) -> &Signal {
+        &self.node.storage.log.syncing
+    }
+
+    fn step(&mut self) -> Result<Pause, StoreError> {
+        let log = &self.node.storage.log;
+        let now = self.node.steady_millis();
+        let pending = || {
+            let synced = log.synced();
+            log.appended().0 - synced.0
+        };
+        if pending() == 0 {
+            // A swap, so that a record which the next line misses sees the flag.
+            log.is_dozing.swap(true, SeqCst);
+        }
+        if pending() == 0 {
+            self.pending_since = None;
+            return Ok(match self.unsealed_since.map(|since| now - since) {
+                Some(idle) if idle < SEAL_MS => Pause::millis(SEAL_MS - idle),
+                Some(_) => {
+                    self.unsealed_since = None;
+                    log.seal().map(|()| Pause::None)?
+                }
+                None => Pause::UntilSignal,
+            });
+        }
+        let waited = now - *self.pending_since.get_or_insert(now);
+        if waited < LAZY_MS && pending() < LAZY_BYTES && log.waiters.lock().is_empty() {
+            return Ok(Pause::millis(LAZY_MS - waited));
+        }
+        (self.pending_since, self.unsealed_since) = (None, Some(now));
+        self.node.sync().map(|_| Pause::None)
+    }
+}
+
+/// Writes out journal files ahead of need, since overwriting syncs faster than appending.
+pub(super) struct Preparer(pub(super) Arc<Node>);
+
+impl Chore for Preparer {
+    fn name(&self) -> &'static str {
+        "journal-files"
+    }
+
+    fn signal(&self) -> &Signal {
+        &self.0.storage.log.preparing
+    }
+
+    fn step(&mut self) -> Result<Pause, StoreError> {
+        match self.0.storage.log.journal.prepare_spare() {
+            Err(error) if !error.is_full_disk() => Err(error),
+            _ => Ok(Pause::UntilSignal),
+        }
+    }
+}

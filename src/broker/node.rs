@@ -1,0 +1,90 @@
+//! Opens the node that a configuration describes, and sets it up at its first start.
+
+use std::sync::Arc;
+use std::time::{Instant, SystemTime};
+
+use leveret_broker::{Budget, Chores, Clock, Node, Settings};
+use leveret_core::access::{Hashing, PasswordHash, Permission, User};
+use leveret_core::units::Millis;
+use leveret_store::RealDisk;
+use tracing::warn;
+
+use super::BrokerError;
+use crate::config::Config;
+use crate::machine;
+
+/// Unless that is more than a tenth of the disk.
+const DISK_FREE_LIMIT: u64 = 50_000_000;
+
+struct SystemClock(Instant);
+
+impl Clock for SystemClock {
+    fn now(&self) -> Millis {
+        Millis(SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64))
+    }
+
+    fn steady_micros(&self) -> u64 {
+        self.0.elapsed().as_micros() as u64
+    }
+}
+
+pub(super) fn hashing(config: &Config) -> Result<Hashing, BrokerError> {
+    Hashing::parse(&config.password_hashing)
+        .map_err(BrokerError::setting("password_hashing_module"))
+}
+
+pub(super) fn default_permission(config: &Config) -> Result<Permission, BrokerError> {
+    let [configure, write, read] = &config.default_permissions;
+    Permission::new(configure, write, read).map_err(BrokerError::setting("default_permissions"))
+}
+
+pub(super) fn open(config: &Config) -> Result<(Arc<Node>, Chores), BrokerError> {
+    let disk = Arc::new(RealDisk::open(&config.data_dir)?);
+    let size = rustix::fs::statvfs(&config.data_dir).map_err(std::io::Error::from);
+    let size = size.map_err(BrokerError::system("measure the data folder's disk"))?;
+    let (disk_bytes, memory) =
+        (size.f_frsize.saturating_mul(size.f_blocks), machine::total_memory());
+    let memory_limit = config.memory_limit.bytes(memory);
+    let disk_free_limit = config.disk_free_limit.map(|limit| limit.bytes(memory));
+    let settings = Settings {
+        node_name: config.node_name.clone(),
+        cluster_name: config.cluster_name.clone(),
+        loopback_users: config.loopback_users.clone(),
+        hashing: hashing(config)?,
+        default_queue_type: config.default_queue_type.clone(),
+        connection_max: config.connection_max,
+        vhost_max: config.vhost_max,
+        memory_limit,
+        disk_free_limit: disk_free_limit.unwrap_or(DISK_FREE_LIMIT.min(disk_bytes / 10)),
+        budget: Budget::fit(memory_limit.min(memory), disk_bytes),
+    };
+    Ok(Node::open(disk, Arc::new(SystemClock(Instant::now())), settings)?)
+}
+
+/// As in RabbitMQ, the default user and virtual host are made once, in a new data folder.
+pub(super) fn set_up(node: &Node, config: &Config) -> Result<(), BrokerError> {
+    let (name, password) = (&config.default_user, config.default_pass.expose());
+    if node.cluster_id().is_some() {
+        let is_configured = config.default_pass != Config::default().default_pass;
+        let is_current =
+            || node.account(name).is_some_and(|a| a.user.password.verify(password.as_bytes()));
+        if is_configured && !is_current() {
+            warn!(
+                "default_user and default_pass have no effect, since this data folder has its \
+                 users already; change them with `leveret users`"
+            );
+        }
+        return Ok(());
+    }
+    node.put_vhost(&config.default_vhost, |_| ()).map_err(BrokerError::setting("default_vhost"))?;
+    node.put_user(User {
+        name: name.clone(),
+        password: PasswordHash::new(password, node.settings().hashing),
+        tags: config.default_user_tags.clone(),
+        limits: Default::default(),
+    });
+    node.set_permission(name, &config.default_vhost, default_permission(config)?)
+        .map_err(BrokerError::setting("default_user"))?;
+    node.finish_first_start();
+    Ok(())
+}

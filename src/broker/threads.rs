@@ -1,0 +1,84 @@
+//! Runs a node: its chores on a thread each, its connections on a runtime, until told to stop.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use leveret_broker::{Chore, Chores, Node};
+use parking_lot::Mutex;
+use tokio::runtime::Runtime;
+use tokio::sync::watch;
+
+use super::BrokerError;
+use super::doors::OpenDoors;
+use crate::machine;
+
+/// How long clients have to take their `connection.close` and leave.
+const FAREWELL: Duration = Duration::from_secs(1);
+const MEMORY_CHECK: Duration = Duration::from_millis(100);
+
+pub(super) struct Threads {
+    pub(super) node: Arc<Node>,
+    pub(super) chores: Chores,
+    pub(super) runtime: Runtime,
+    pub(super) doors: OpenDoors,
+    /// Set by the broker's owner, or by a chore that has failed.
+    pub(super) stopping: watch::Sender<bool>,
+}
+
+impl Threads {
+    pub(super) fn run(self) -> Result<(), BrokerError> {
+        let Self { node, mut chores, runtime, doors, stopping } = self;
+        let (is_over, failure) = (AtomicBool::new(false), Mutex::new(None));
+        let fail = |error| {
+            failure.lock().get_or_insert(error);
+            stopping.send_replace(true);
+        };
+        thread::scope(|scope| {
+            for chore in chores.iter_mut() {
+                let thread = thread::Builder::new().name(chore.name().into());
+                let started =
+                    thread.spawn_scoped(scope, || drive(chore, &is_over).unwrap_or_else(fail));
+                started
+                    .map(drop)
+                    .map_err(BrokerError::system("start a thread"))
+                    .unwrap_or_else(fail);
+            }
+            runtime.block_on(serve(&node, doors, stopping.subscribe()));
+            // Connections that are left give back what they hold as their tasks are dropped.
+            drop(runtime);
+            is_over.store(true, SeqCst);
+            node.wake_chores();
+        });
+        match failure.into_inner() {
+            Some(error) => Err(error),
+            None => Ok(chores.finish()?),
+        }
+    }
+}
+
+fn drive(chore: &mut dyn Chore, is_over: &AtomicBool) -> Result<(), BrokerError> {
+    while !is_over.load(SeqCst) {
+        let step = catch_unwind(AssertUnwindSafe(|| chore.step()));
+        chore.signal().wait(step.map_err(|_| BrokerError::Panicked)??);
+    }
+    Ok(())
+}
+
+async fn serve(node: &Node, mut doors: OpenDoors, mut stopping: watch::Receiver<bool>) {
+    loop {
+        node.report_memory(machine::resident_memory());
+        if tokio::time::timeout(MEMORY_CHECK, stopping.wait_for(|stop| *stop)).await.is_ok() {
+            break;
+        }
+    }
+    doors.listeners.shutdown().await;
+    node.begin_stop();
+    let started = Instant::now();
+    while doors.has_connections() && started.elapsed() < FAREWELL {
+        tokio::time::sleep(Duration::from_millis(1)).await;
+    }
+}
