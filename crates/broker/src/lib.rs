@@ -33,7 +33,7 @@ pub use publish::{Commit, Committed, Draft, Publication, Routed};
 pub use queue::{LiveQueue, QueueReport};
 pub use settings::{Budget, Settings};
 pub use statistics::{Activity, Churn, SIZE_BUCKETS, Totals, Traffic};
-pub use storage::{Chores, SyncLatency};
+pub use storage::{BackupError, Chores, SyncLatency};
 pub use vhost::{DeleteConditions, Vhost, VhostLimits, VhostSettings};
 
 /// The release of RabbitMQ that Leveret matches. Clients switch features on by it.

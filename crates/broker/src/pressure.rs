@@ -139,6 +139,10 @@ impl Node {
         self.pressure.set(Alarm::Disk, is_full || free < self.settings.disk_free_limit);
     }
 
+    pub(crate) fn would_end_disk_alarm(&self, freed: u64) -> bool {
+        self.pressure.disk_free.load(Relaxed) + freed >= self.settings.disk_free_limit
+    }
+
     pub fn resources(&self) -> Resources {
         let pressure = &self.pressure;
         Resources {

@@ -9,6 +9,7 @@ mod error;
 mod format;
 pub mod journal;
 mod limits;
+mod pins;
 pub mod segments;
 
 pub use checkpoint::{Change, Checkpoint};
@@ -16,4 +17,5 @@ pub use disk::{Disk, DiskFile, RealDisk, simulated};
 pub use error::{Action, StoreError};
 pub use journal::{Journal, JournalWriter, Mark, Position, Record};
 pub use limits::Limits;
+pub use pins::{Chunk, PinnedFile};
 pub use segments::{Durability, FileUsage, Location, SegmentReader, SegmentWriter, Segments};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::Receiver;
 
 use hashbrown::HashMap;
 use leveret_core::lane::Place;
@@ -9,6 +10,7 @@ use leveret_core::units::QueueId;
 use leveret_store::{Action, Change, Checkpoint, Position, SegmentWriter, StoreError};
 
 use super::Row;
+use super::backup::{Backups, Request};
 use crate::{Chore, LiveQueue, Node, Pause, Signal};
 
 const TICK_MS: u64 = 250;
@@ -29,13 +31,20 @@ pub(super) struct Housekeeper {
     pub(super) retired: Vec<Place>,
     /// Where the journal ended when the last checkpoint began.
     pub(super) covered: Position,
+    pub(super) backup_requests: Receiver<Request>,
+    pub(super) backups: Backups,
     checkpointed_at: u64,
     swept_at: u64,
     swept_to: Position,
 }
 
 impl Housekeeper {
-    pub(super) fn new(node: Arc<Node>, checkpoint: Checkpoint, segments: SegmentWriter) -> Self {
+    pub(super) fn new(
+        node: Arc<Node>,
+        checkpoint: Checkpoint,
+        segments: SegmentWriter,
+        backup_requests: Receiver<Request>,
+    ) -> Self {
         let (now, covered) = (node.steady_millis(), checkpoint.mark().replay_from);
         Self {
             node,
@@ -46,6 +55,8 @@ impl Housekeeper {
             changes: Vec::new(),
             retired: Vec::new(),
             covered,
+            backup_requests,
+            backups: Backups::default(),
             checkpointed_at: now,
             swept_at: now,
             swept_to: covered,
@@ -110,7 +121,7 @@ impl Housekeeper {
 }
 
 /// Says whether the disk was full.
-fn tolerate_full_disk(result: Result<(), StoreError>) -> Result<bool, StoreError> {
+pub(super) fn tolerate_full_disk(result: Result<(), StoreError>) -> Result<bool, StoreError> {
     result.map(|()| false).or_else(|error| if error.is_full_disk() { Ok(true) } else { Err(error) })
 }
 
@@ -125,6 +136,7 @@ impl Chore for Housekeeper {
 
     fn step(&mut self) -> Result<Pause, StoreError> {
         let now = self.node.steady_millis();
+        self.serve_backups(now)?;
         let is_full = tolerate_full_disk(self.spill_listed())?
             | tolerate_full_disk(self.relieve_memory())?
             | tolerate_full_disk(self.sweep_if_due(now))?

@@ -34,7 +34,7 @@ impl SyncLatency {
 
 pub(crate) struct Log {
     pub(super) journal: Arc<Journal>,
-    writer: Mutex<JournalWriter>,
+    pub(super) writer: Mutex<JournalWriter>,
     /// Changes to rows that are in the journal and not yet in the checkpoint, in order.
     changes: Mutex<Vec<Change>>,
     waiters: Mutex<Vec<(Position, Waker)>>,

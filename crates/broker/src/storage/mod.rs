@@ -1,5 +1,6 @@
 //! Keeps the node on disk: the journal's records, spills to segments, checkpoints and recovery.
 
+mod backup;
 mod checkpoint;
 mod entries;
 mod housekeeper;
@@ -13,10 +14,12 @@ mod shelf;
 mod spill;
 
 use std::sync::Arc;
+use std::sync::mpsc::Sender;
 
 use leveret_store::{Disk, StoreError};
 use parking_lot::Mutex;
 
+pub use self::backup::BackupError;
 pub(crate) use self::entries::Entries;
 use self::housekeeper::Housekeeper;
 use self::loader::Loads;
@@ -33,6 +36,7 @@ pub(crate) struct Storage {
     pub(crate) shelf: SegmentShelf,
     pub(crate) loads: Loads,
     pub(crate) housekeeping: Signal,
+    backup_requests: Sender<backup::Request>,
     /// Queues that have changed since a checkpoint last captured them.
     dirty: Mutex<Vec<Arc<LiveQueue>>>,
     /// Queues with a backlog, or deduplication ids, to write out.

@@ -45,12 +45,14 @@ impl Node {
         let live = replay.queues.values().flat_map(Contents::places).map(location);
         let (segments, reader) = Segments::open(disk.clone(), limits, live)?;
 
+        let (backup_requests, requested_backups) = std::sync::mpsc::channel();
         let storage = Storage {
             disk: disk.clone(),
             log: Log::new(journal, writer, replay.changes),
             shelf: SegmentShelf { reader, folder: disk.root().into() },
             loads: Default::default(),
             housekeeping: Signal::default(),
+            backup_requests,
             dirty: Mutex::default(),
             spilling: Mutex::default(),
         };
@@ -66,7 +68,7 @@ impl Node {
             node.sync()?;
         }
 
-        let housekeeper = Housekeeper::new(node.clone(), checkpoint, segments);
+        let housekeeper = Housekeeper::new(node.clone(), checkpoint, segments, requested_backups);
         housekeeper.check_disk(false)?;
         let others: Vec<Box<dyn Chore>> = vec![
             Box::new(Syncer::new(node.clone())),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use crate::disk::{Access, Disk, File, Folder};
 use crate::error::{Result, StoreError};
 use crate::journal::Mark;
+use crate::pins::{Chunk, PinnedFile};
 use backend::Backend;
 use tables::Tables;
 
@@ -91,6 +92,21 @@ impl Checkpoint {
             self.state = State::Closed;
         }
         committed
+    }
+
+    /// A private copy of the file, which every commit changes in place.
+    pub fn copy(&self) -> Result<PinnedFile> {
+        let original = self.folder.open(NAME, Access::Cached)?;
+        let copy = self.folder.create(UNFINISHED_NAME, Access::Cached)?;
+        self.folder.remove(UNFINISHED_NAME)?;
+        let (len, mut offset, mut chunk) = (original.len()?, 0, Chunk::default());
+        while offset < len {
+            let bytes = chunk.up_to(len - offset);
+            original.read_at(offset, bytes)?;
+            copy.write_at(offset, &[bytes])?;
+            offset += bytes.len() as u64;
+        }
+        Ok(PinnedFile::private(NAME, len, copy))
     }
 
     fn reopen(&self) -> Result<Tables> {

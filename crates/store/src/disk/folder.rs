@@ -42,7 +42,7 @@ impl Folder {
         self.path().join(file)
     }
 
-    fn relative(&self, file: &str) -> String {
+    pub fn relative(&self, file: &str) -> String {
         if self.name.is_empty() { file.to_owned() } else { format!("{}/{file}", self.name) }
     }
 

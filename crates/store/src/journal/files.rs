@@ -5,10 +5,12 @@ use std::collections::VecDeque;
 use parking_lot::Mutex;
 
 use super::Position;
+use super::block::Place;
 use crate::disk::{Access, File, Folder, PAGE_BYTES, Pages, numbered};
 use crate::error::Result;
 use crate::format::{FileKind, PREAMBLE_BYTES};
 use crate::limits::Limits;
+use crate::pins::{PinnedFile, Pins};
 
 const UNFINISHED_SPARE: &str = "spare.new";
 
@@ -46,7 +48,7 @@ pub(super) struct Files {
     next_sequence: Mutex<u64>,
     /// Lets each kind of background work run on one thread at a time.
     preparing: Mutex<()>,
-    releasing: Mutex<()>,
+    releasing: Mutex<Pins>,
 }
 
 impl Files {
@@ -60,7 +62,7 @@ impl Files {
             inventory: Mutex::new(inventory),
             next_sequence: Mutex::new(last.unwrap_or(0) + 1),
             preparing: Mutex::new(()),
-            releasing: Mutex::new(()),
+            releasing: Mutex::default(),
         }
     }
 
@@ -155,22 +157,41 @@ impl Files {
     }
 
     pub fn release_before(&self, position: Position) -> Result<()> {
-        let _releasing = self.releasing.lock();
-        while let Some(sequence) = self.oldest_if_before(position) {
+        let mut pins = self.releasing.lock();
+        let (before, _) = self.split_at(position);
+        for sequence in before.into_iter().filter(|&sequence| pins.let_go(sequence)) {
             let name = numbered(sequence);
             if self.spares() < self.most_spares && self.is_worth_reusing(&name)? {
                 self.add_spare(&name)?;
             } else {
                 self.folder.remove(&name)?;
             }
-            self.inventory.lock().in_use.pop_front();
+            self.inventory.lock().in_use.retain(|file| file.sequence != sequence);
         }
         self.sync_spare_names()
     }
 
-    fn oldest_if_before(&self, position: Position) -> Option<u64> {
+    /// The files in use that hold nothing at or after `position`, and the others.
+    fn split_at(&self, position: Position) -> (Vec<u64>, Vec<u64>) {
         let in_use = &self.inventory.lock().in_use;
-        (in_use.get(1)?.start <= position).then(|| in_use[0].sequence)
+        let first_needed = in_use.iter().rposition(|file| file.start <= position).unwrap_or(0);
+        let mut before: Vec<u64> = in_use.iter().map(|file| file.sequence).collect();
+        let needed = before.split_off(first_needed);
+        (before, needed)
+    }
+
+    /// `end` is where the writer's next block goes, if it has a file.
+    pub fn pin_from(&self, position: Position, end: Option<Place>) -> Result<Vec<PinnedFile>> {
+        let mut pins = self.releasing.lock();
+        let pin = |sequence| {
+            let len = match end.filter(|end| end.sequence == sequence) {
+                Some(end) => end.offset,
+                None => self.folder.open(&numbered(sequence), Access::Cached)?.len()?,
+            };
+            let whole_pages = len - len % PAGE_BYTES as u64;
+            Ok(pins.pin(&self.folder, sequence, whole_pages, Access::Direct))
+        };
+        self.split_at(position).1.into_iter().map(pin).collect()
     }
 
     /// A file that grew by appends ends a little short of the full size, and is still of use.

@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use crate::disk::{Access, Folder};
 use crate::error::Result;
 use crate::format::{Fields, FileKind, PREAMBLE_BYTES, with_checksum, without_checksum};
+use crate::pins::PinnedFile;
 
 pub(super) const NAME: &str = "salt";
 const UNFINISHED_NAME: &str = "salt.new";
@@ -24,6 +25,11 @@ pub(super) fn read(folder: &Folder) -> Result<Option<u64>> {
     file.read_at(offset, &mut stored)?;
     let salt = without_checksum(&stored).and_then(|salt| Fields(salt).u64());
     salt.map(Some).ok_or_else(|| file.damaged(offset, "the checksum is wrong"))
+}
+
+pub(super) fn pin(folder: &Folder) -> Result<PinnedFile> {
+    let file = folder.open(NAME, Access::Cached)?;
+    Ok(PinnedFile::private(&folder.relative(NAME), file.len()?, file))
 }
 
 /// The caller syncs the folder.

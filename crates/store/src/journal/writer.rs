@@ -8,6 +8,7 @@ use super::files::InUse;
 use super::{Journal, Position, Record, salt};
 use crate::disk::{File, PAGE_BYTES, Pages};
 use crate::error::Result;
+use crate::pins::PinnedFile;
 
 /// A block goes to the disk in writes of at most this size.
 const STAGING_BYTES: usize = 2 << 20;
@@ -66,6 +67,15 @@ impl JournalWriter {
     pub fn seal(&mut self) -> Result<()> {
         self.check_not_failed()?;
         if self.is_sealed { Ok(()) } else { self.commit_batch() }
+    }
+
+    /// Pins what recovery needs to replay the synced records from `position` on.
+    pub fn pin_from(&self, position: Position) -> Result<Vec<PinnedFile>> {
+        self.check_not_failed()?;
+        let (files, end) = (&self.journal.files, self.current.as_ref().map(|file| file.place));
+        let mut pinned = vec![salt::pin(&files.folder)?];
+        pinned.extend(files.pin_from(position, end)?);
+        Ok(pinned)
     }
 
     fn check_not_failed(&self) -> Result<()> {

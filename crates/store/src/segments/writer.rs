@@ -8,6 +8,7 @@ use crate::disk::{Access, File, Folder, PAGE_BYTES, numbered};
 use crate::error::{Action, Result};
 use crate::format::{FileKind, PREAMBLE_BYTES};
 use crate::limits::Limits;
+use crate::pins::{PinnedFile, Pins};
 
 /// Writeback is started in runs of this size, so that a sync finds little left to do.
 const WRITEBACK_BYTES: u64 = 1 << 20;
@@ -17,6 +18,7 @@ pub struct SegmentWriter {
     file_bytes: u64,
     reader: SegmentReader,
     files: BTreeMap<u64, Segment>,
+    pins: Pins,
     next_number: u64,
     /// The file that takes each [`Durability`]'s pieces.
     synced_tail: Option<Tail>,
@@ -31,6 +33,7 @@ pub struct SegmentWriter {
 struct Segment {
     total_bytes: u64,
     live_bytes: u64,
+    is_scratch: bool,
 }
 
 struct Tail {
@@ -84,6 +87,7 @@ impl SegmentWriter {
             reader,
             next_number: files.last_key_value().map_or(1, |(last, _)| last.saturating_add(1)),
             files,
+            pins: Pins::default(),
             synced_tail: None,
             scratch_tail: None,
             unsynced: Vec::new(),
@@ -129,18 +133,19 @@ impl SegmentWriter {
             full => {
                 self.unsynced.extend(full.filter(|_| durability == Durability::Synced));
                 self.has_unsynced_names |= durability == Durability::Synced;
-                self.create_file()?
+                self.create_file(durability)?
             }
         };
         Ok(self.tail(durability).insert(tail))
     }
 
-    fn create_file(&mut self) -> Result<Tail> {
+    fn create_file(&mut self, durability: Durability) -> Result<Tail> {
         let number = self.next_number;
         let file = self.folder.create(&numbered(number), Access::Cached)?;
         // Listed before it is written, so that it is collected if that fails.
         let next_offset = PREAMBLE_BYTES as u64;
-        self.files.insert(number, Segment { total_bytes: next_offset, live_bytes: 0 });
+        let is_scratch = durability == Durability::Scratch;
+        self.files.insert(number, Segment { total_bytes: next_offset, live_bytes: 0, is_scratch });
         self.next_number = number.saturating_add(1);
         file.write_at(0, &[&FileKind::Segment.preamble()])?;
         Ok(Tail { number, file, next_offset, written_back: 0, synced: 0 })
@@ -181,11 +186,22 @@ impl SegmentWriter {
             self.synced_tail.take_if(|tail| tail.number == number);
             self.scratch_tail.take_if(|tail| tail.number == number);
             self.unsynced.retain(|tail| tail.number != number);
-            self.folder.remove(&numbered(number))?;
-            self.reader.forget(number);
-            self.files.remove(&number);
+            if self.pins.let_go(number) {
+                self.folder.remove(&numbered(number))?;
+                self.reader.forget(number);
+                self.files.remove(&number);
+            }
         }
         Ok(())
+    }
+
+    /// Pins every file that a checkpoint may name.
+    pub fn pin_live(&mut self) -> Vec<PinnedFile> {
+        let live = self.files.iter().filter(|(_, file)| file.live_bytes > 0 && !file.is_scratch);
+        live.map(|(&number, file)| {
+            self.pins.pin(&self.folder, number, file.total_bytes, Access::Cached)
+        })
+        .collect()
     }
 
     /// Every file, oldest first.
