@@ -32,7 +32,7 @@ pub use pressure::{Alarm, Resources, Stall};
 pub use publish::{Commit, Committed, Draft, Publication, Routed};
 pub use queue::{LiveQueue, QueueReport};
 pub use settings::{Budget, Settings};
-pub use statistics::{Activity, Churn, SIZE_BUCKETS, Totals, Traffic};
+pub use statistics::{Activity, Churn, SIZE_BUCKETS, Sighting, Totals, Traffic};
 pub use storage::{BackupError, Chores, SyncLatency};
 pub use vhost::{DeleteConditions, Vhost, VhostLimits, VhostSettings};
 

@@ -35,7 +35,10 @@ pub struct Node {
     pub(crate) vhosts: RwLock<BTreeMap<Arc<str>, Arc<Vhost>>>,
     pub(crate) next_queue_id: AtomicU64,
     pub(crate) registry: Mutex<Registry>,
+    /// The share of connections and queues that are gone, and all the churn.
     pub(crate) totals: Mutex<Totals>,
+    /// The highest that any census has found.
+    pub(crate) reported_totals: Mutex<Totals>,
     pub(crate) storage: Storage,
     pub(crate) timers: Timers,
     pub(crate) pressure: Pressure,
@@ -55,6 +58,7 @@ impl Node {
             next_queue_id: AtomicU64::new(1),
             registry: Mutex::default(),
             totals: Mutex::default(),
+            reported_totals: Mutex::default(),
             storage,
             timers: Timers::default(),
             pressure: Pressure::default(),

@@ -19,6 +19,7 @@ use super::Commit;
 use super::envelope::Addressing;
 use super::staging::Staging;
 use crate::queue::{State, Work};
+use crate::statistics::Deaths;
 use crate::vhost::Tables;
 use crate::{LiveQueue, Node};
 
@@ -36,13 +37,13 @@ pub(crate) struct Departures {
 /// What is left to do in the queue that messages have departed from.
 pub(super) struct Departed {
     receipts: Vec<Receipt>,
-    dead_lettered: [u64; 4],
+    deaths: Deaths,
 }
 
 impl Departed {
     pub(super) fn finish(self, state: &mut State, step: &mut Step) {
         self.receipts.iter().for_each(|receipt| state.queue.departed(receipt, step));
-        state.dead_lettered.iter_mut().zip(self.dead_lettered).for_each(|(sum, n)| *sum += n);
+        state.deaths += self.deaths;
         state.is_departing = false;
     }
 }
@@ -72,7 +73,7 @@ impl Node {
         drop(state);
 
         let (tables, now) = (queue.vhost.tables.read(), work.step.now);
-        let (mut dead_lettered, mut unroutable) = ([0; 4], 0);
+        let (mut deaths, mut unroutable) = (Deaths::default(), 0);
         for Departure { stored, fate, .. } in &departures {
             match (*fate, &route) {
                 (Fate::Due, _) => {
@@ -80,9 +81,11 @@ impl Node {
                 }
                 (Fate::Dead(reason), Some(route)) => {
                     let arrives = buffers.dead_letter(&tables, queue, stored, route, reason, now);
-                    dead_lettered[reason as usize] += u64::from(arrives);
+                    let counts =
+                        if arrives { &mut deaths.dead_lettered } else { &mut deaths.dropped };
+                    counts[reason as usize] += 1;
                 }
-                (Fate::Dead(_), None) => {}
+                (Fate::Dead(reason), None) => deaths.dropped[reason as usize] += 1,
             }
         }
         drop(tables);
@@ -90,7 +93,7 @@ impl Node {
             self.totals.lock().traffic.unroutable_dropped += unroutable;
         }
         let receipts = departures.into_iter().filter_map(|departure| departure.receipt).collect();
-        buffers.staging.share(queue).departed = Some(Departed { receipts, dead_lettered });
+        buffers.staging.share(queue).departed = Some(Departed { receipts, deaths });
         self.commit(work, &mut buffers.staging, Commit::EachAlone);
     }
 }

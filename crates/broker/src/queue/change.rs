@@ -148,11 +148,7 @@ impl Node {
         if queue.definition.durable || queue.has_seen() {
             self.storage.mark_dirty(queue, state);
         }
-        let mut totals = self.totals.lock();
-        totals.activity += std::mem::take(&mut state.activity);
-        for (reason, deaths) in state.queue.status().deaths.into_iter().enumerate() {
-            totals.dead_lettered[reason] += state.dead_lettered[reason];
-            totals.dropped[reason] += deaths - state.dead_lettered[reason];
-        }
+        let report = queue.report_from(state);
+        self.totals.lock().add_queue(&report);
     }
 }

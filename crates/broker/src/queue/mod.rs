@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 pub(crate) use self::change::Work;
 pub(crate) use self::seen::Seen;
 use crate::client::ClientId;
+use crate::statistics::Deaths;
 use crate::{Activity, Vhost};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,8 +48,8 @@ pub struct LiveQueue {
 pub(crate) struct State {
     pub(crate) queue: Queue,
     pub(crate) activity: Activity,
-    /// Deaths that reached another queue, by reason.
-    pub(crate) dead_lettered: [u64; 4],
+    /// Those that departed. The queue counts the others.
+    pub(crate) deaths: Deaths,
     /// Its entry among the timers.
     pub(crate) scheduled: Millis,
     /// Whether it is listed for the next checkpoint.
@@ -88,7 +89,7 @@ impl LiveQueue {
         let state = State {
             queue: Queue::new(rules, role, definition.durable, now),
             activity: Activity::default(),
-            dead_lettered: [0; 4],
+            deaths: Deaths::default(),
             scheduled: Millis::NEVER,
             is_dirty: false,
             is_spilling: false,
@@ -132,13 +133,16 @@ impl LiveQueue {
     }
 
     pub fn report(&self) -> QueueReport {
-        let state = self.state.lock();
+        self.report_from(&self.state.lock())
+    }
+
+    fn report_from(&self, state: &State) -> QueueReport {
         let status = state.queue.status();
         QueueReport {
             status,
             activity: state.activity,
-            dead_lettered: state.dead_lettered,
-            dropped: std::array::from_fn(|at| status.deaths[at] - state.dead_lettered[at]),
+            dead_lettered: state.deaths.dead_lettered,
+            dropped: std::array::from_fn(|at| status.dropped[at] + state.deaths.dropped[at]),
             oldest_ready: state.queue.oldest_ready(),
             memory_bytes: size_of::<Self>() as u64 + self.unspilled_bytes(),
             fault: state.fault.clone(),

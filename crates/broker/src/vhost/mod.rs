@@ -129,6 +129,10 @@ impl Vhost {
         self.tables.read().queue_count()
     }
 
+    pub fn exchange_count(&self) -> usize {
+        self.tables.read().topology.exchanges().len()
+    }
+
     pub fn exchange(&self, name: &str) -> Option<ExchangeDefinition> {
         self.tables.read().topology.exchange(name).cloned()
     }

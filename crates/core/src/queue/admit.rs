@@ -146,11 +146,12 @@ impl Queue {
     }
 
     fn refuse(&mut self, batch: &Batch, index: u32) {
-        self.deaths[DeathReason::MaxLength as usize] += 1;
         if self.rules.overflow == Overflow::RejectPublishDlx && self.rules.dead_letter.is_some() {
             let stored = Stored { batch: batch.clone(), index };
             let fate = Fate::Dead(DeathReason::MaxLength);
             self.departures.push(Departure { stored, receipt: None, fate });
+        } else {
+            self.dropped[DeathReason::MaxLength as usize] += 1;
         }
     }
 }

@@ -54,7 +54,7 @@ pub struct Queue {
     getters: Vec<Waker>,
     last_used: Millis,
     wake_at: Millis,
-    deaths: [u64; 4],
+    dropped: [u64; 4],
     closed: bool,
 }
 
@@ -65,8 +65,8 @@ pub struct Status {
     pub held: Tally,
     pub unacknowledged: Tally,
     pub consumers: usize,
-    /// Messages that died here since the broker started, by `DeathReason`.
-    pub deaths: [u64; 4],
+    /// Messages that died without a departure since the broker started, by `DeathReason`.
+    pub dropped: [u64; 4],
 }
 
 impl Queue {
@@ -84,7 +84,7 @@ impl Queue {
             getters: Vec::new(),
             last_used: now,
             wake_at: Millis::NEVER,
-            deaths: [0; 4],
+            dropped: [0; 4],
             closed: false,
         }
     }
@@ -136,7 +136,7 @@ impl Queue {
             held: tally(true),
             unacknowledged: self.unacknowledged,
             consumers: self.consumers.count(),
-            deaths: self.deaths,
+            dropped: self.dropped,
         }
     }
 

@@ -79,7 +79,7 @@ impl Queue {
             || rules.consumer_timeout_ms.is_some();
         match outcome {
             Outcome::Rejected if rules.dead_letter.is_none() => {
-                self.deaths[DeathReason::Rejected as usize] += 1;
+                self.dropped[DeathReason::Rejected as usize] += 1;
                 self.remove(&receipt, step);
             }
             Outcome::Rejected => self.given_back.push_back((receipt, outcome)),
@@ -188,8 +188,8 @@ impl Queue {
         reason: DeathReason,
         step: &mut Step,
     ) {
-        self.deaths[reason as usize] += 1;
         if self.rules.dead_letter.is_none() {
+            self.dropped[reason as usize] += 1;
             return self.remove(&receipt, step);
         }
         self.keys.went_out(receipt.key);
