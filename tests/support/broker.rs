@@ -1,12 +1,16 @@
 //! The broker under test, and names that are safe to use on a shared one.
 
 use std::io::Write;
+use std::net::Ipv4Addr;
 use std::sync::Mutex;
+use std::time::Duration;
 use std::{env, io, thread};
 
 use amqprs::connection::OpenConnectionArguments;
+use leveret::config::Config;
+use tempfile::TempDir;
 
-use super::client::{Channel, Connection, exchange, queue};
+use super::client::{Channel, Connection, Message, exchange, message, queue};
 use super::close::Close;
 
 const URL_VARIABLE: &str = "LEVERET_TEST_URL";
@@ -18,34 +22,85 @@ pub struct Broker {
     login: OpenConnectionArguments,
     names: Mutex<Vec<Name>>,
     embedded: Option<leveret::Broker>,
+    /// Only for one that can restart. It is the last field, so it goes after the broker stops.
+    data: Option<TempDir>,
 }
 
-/// Runs a test of something that Leveret does differently from RabbitMQ on purpose.
-pub fn leveret_only(reason: &str, test: impl FnOnce(&Broker)) {
-    if env::var_os(URL_VARIABLE).is_none() {
-        return test(&Broker::start());
-    }
+/// Where the broker that `LEVERET_TEST_URL` names is.
+pub fn external_url() -> Option<String> {
+    env::var(URL_VARIABLE).ok()
+}
+
+/// Says that the running test left something out.
+pub fn report_skipped(reason: &str) {
     // The harness would swallow `eprintln!`.
     let line = format!("SKIPPED {}: {reason}\n", thread::current().name().unwrap_or_default());
     io::stderr().write_all(line.as_bytes()).unwrap();
 }
 
+/// Runs a test of something that Leveret does differently from RabbitMQ on purpose.
+pub fn leveret_only(reason: &str, test: impl FnOnce(&Broker)) {
+    match external_url() {
+        None => test(&Broker::start()),
+        Some(_) => report_skipped(reason),
+    }
+}
+
+/// Runs a test that restarts its broker.
+pub fn with_restarts(test: impl FnOnce(&mut Broker)) {
+    match external_url() {
+        None => test(&mut Broker::restartable()),
+        Some(_) => report_skipped("only an embedded broker can be restarted"),
+    }
+}
+
+fn login_at(url: &str) -> OpenConnectionArguments {
+    OpenConnectionArguments::try_from(url).expect("an amqp:// URL").virtual_host("/").finish()
+}
+
+fn start_in(data: &TempDir) -> leveret::Broker {
+    let config = Config {
+        amqp_listeners: vec![(Ipv4Addr::LOCALHOST, 0).into()],
+        data_dir: data.path().into(),
+        ..Config::default()
+    };
+    leveret::Broker::start(config).expect("the broker should start")
+}
+
 impl Broker {
     pub fn start() -> Self {
-        if let Ok(url) = env::var(URL_VARIABLE) {
+        if let Some(url) = external_url() {
             return Self::at(&url);
         }
-        let embedded = leveret::Broker::start_temporary().expect("the broker should start");
-        let mut broker = Self::at(&embedded.amqp_url());
-        broker.embedded = Some(embedded);
-        broker
+        Self::embed(leveret::Broker::start_temporary().expect("the broker should start"), None)
+    }
+
+    /// An embedded broker, whatever `LEVERET_TEST_URL` says.
+    pub fn restartable() -> Self {
+        let data = TempDir::new().unwrap();
+        Self::embed(start_in(&data), Some(data))
+    }
+
+    fn embed(embedded: leveret::Broker, data: Option<TempDir>) -> Self {
+        let login = login_at(&embedded.amqp_url());
+        Self { login, names: Mutex::default(), embedded: Some(embedded), data }
     }
 
     /// A broker that runs already. The tests use its default virtual host.
     pub fn at(url: &str) -> Self {
-        let mut login = OpenConnectionArguments::try_from(url).expect("an amqp:// URL");
-        login.virtual_host("/");
-        Self { login, names: Mutex::default(), embedded: None }
+        Self { login: login_at(url), names: Mutex::default(), embedded: None, data: None }
+    }
+
+    /// Stops cleanly and starts again on the same data, on a new port.
+    pub fn restart(&mut self) {
+        self.restart_after(Duration::ZERO);
+    }
+
+    pub fn restart_after(&mut self, downtime: Duration) {
+        let data = self.data.as_ref().expect("a restartable broker");
+        self.embedded = None;
+        thread::sleep(downtime);
+        self.login = login_at(&self.embedded.insert(start_in(data)).amqp_url());
     }
 
     pub fn address(&self) -> String {
@@ -112,10 +167,23 @@ impl Broker {
     /// Publishes to a queue and waits for the confirms, so that every channel sees the messages.
     #[track_caller]
     pub fn fill(&self, queue: &str, bodies: &[&str]) {
+        self.publish(bodies.iter().map(|body| message("", queue, *body)));
+    }
+
+    /// Publishes, and asserts that every message is confirmed.
+    #[track_caller]
+    pub fn publish(&self, messages: impl IntoIterator<Item = Message>) {
+        let confirms = self.offer(messages);
+        assert_eq!(confirms, vec![true; confirms.len()]);
+    }
+
+    /// Publishes, and says for each message whether it was acked.
+    #[track_caller]
+    pub fn offer(&self, messages: impl IntoIterator<Item = Message>) -> Vec<bool> {
         let channel = self.channel();
         channel.confirm_select();
-        channel.send(queue, bodies);
-        assert_eq!(channel.confirms(bodies.len()), vec![true; bodies.len()]);
+        let count = messages.into_iter().map(|message| channel.publish(message)).count();
+        channel.confirms(count)
     }
 
     /// Asserts how the broker answers `action` on a new connection.
@@ -147,7 +215,7 @@ impl Broker {
 
 impl Drop for Broker {
     fn drop(&mut self) {
-        if self.embedded.is_none() {
+        if self.embedded.is_none() && self.data.is_none() {
             self.delete_leftovers();
         }
     }

@@ -10,7 +10,7 @@
 //! LEVERET_TEST_URL=amqp://guest:guest@127.0.0.1:5672 cargo test --test behaviour
 //! ```
 
-#![allow(dead_code, unused_imports, reason = "each test binary uses its own part")]
+#![allow(dead_code, unused_imports, unused_macros, reason = "each test binary uses its own part")]
 
 mod broker;
 mod client;
@@ -19,7 +19,7 @@ pub mod ids;
 pub mod raw;
 mod wait;
 
-pub use broker::{Broker, Name, leveret_only};
+pub use broker::{Broker, Name, external_url, leveret_only, report_skipped, with_restarts};
 pub use client::*;
 pub use close::{Close, channel_error, connection_error, the_exchange, the_queue};
 pub use wait::{PATIENCE, eventually};

@@ -33,6 +33,12 @@ impl Consumer {
         received.expect("no delivery came").expect("the consumer has ended").into()
     }
 
+    /// The deliveries that have arrived and were not yet taken.
+    pub fn deliveries_so_far(&self) -> Vec<Delivery> {
+        let mut deliveries = self.deliveries.borrow_mut();
+        iter::from_fn(|| deliveries.as_mut()?.try_recv().ok()).map(Delivery::from).collect()
+    }
+
     /// Asserts the labels of the next deliveries: bodies, with `*` after a redelivered one.
     #[track_caller]
     pub fn expect(&self, labels: &[&str]) -> Vec<Delivery> {

@@ -34,6 +34,18 @@ impl Message {
         self.with(|properties| properties.with_headers(headers))
     }
 
+    pub fn priority(self, priority: u8) -> Self {
+        self.with(|properties| properties.with_priority(priority))
+    }
+
+    pub fn expiring(self, ttl_ms: i32) -> Self {
+        self.with(|properties| properties.with_expiration(&ttl_ms.to_string()))
+    }
+
+    pub fn id(self, id: &str) -> Self {
+        self.with(|properties| properties.with_message_id(id))
+    }
+
     pub fn with(mut self, set: impl FnOnce(&mut BasicProperties) -> &mut BasicProperties) -> Self {
         set(&mut self.properties);
         self

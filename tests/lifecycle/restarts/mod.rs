@@ -1,0 +1,4 @@
+//! Every rule across a clean stop and start.
+
+mod contents;
+mod timers;
