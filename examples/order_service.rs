@@ -70,7 +70,10 @@ fn run(url: Option<String>, report: impl FnMut(String)) -> Result<()> {
 
 #[tokio::main(flavor = "current_thread")]
 async fn serve(url: &str, mut report: impl FnMut(String)) -> Result<()> {
-    let connection = Connection::open(&OpenConnectionArguments::try_from(url)?).await?;
+    let mut login = OpenConnectionArguments::try_from(url)?;
+    // amqprs leaves the URL's escapes in place, and `%2F` is how the default virtual host is written.
+    let vhost = login.get_virtual_host().replace("%2F", "/").replace("%2f", "/");
+    let connection = Connection::open(login.virtual_host(&vhost)).await?;
     connection.register_callback(DefaultConnectionCallback).await?;
     let channel = connection.open_channel(None).await?;
     channel.register_callback(DefaultChannelCallback).await?;
