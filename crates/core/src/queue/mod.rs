@@ -49,6 +49,8 @@ pub struct Queue {
     unacknowledged: Tally,
     /// Given back by a consumer, and to be dealt with in order as soon as they are in memory.
     given_back: VecDeque<(Receipt, Outcome)>,
+    /// A requeue may have put the queue over its limit since it last advanced.
+    requeued: bool,
     departures: Vec<Departure>,
     /// Callers of `get` that wait for the disk.
     getters: Vec<Waker>,
@@ -80,6 +82,7 @@ impl Queue {
             keys: OrderKeys::default(),
             unacknowledged: Tally::default(),
             given_back: VecDeque::new(),
+            requeued: false,
             departures: Vec::new(),
             getters: Vec::new(),
             last_used: now,
@@ -147,6 +150,10 @@ impl Queue {
         loop {
             // A message whose deadline is this very moment may still be delivered: that is TTL 0.
             self.expire(Millis(step.now.0.saturating_sub(1)), step);
+            // As in RabbitMQ, a requeue must fit before any consumer is asked. A publish need not.
+            if std::mem::take(&mut self.requeued) {
+                self.trim(step);
+            }
             self.dispatch(step);
             let freed = self.keys.times_freed();
             let expiry_wake = self.expire(step.now, step);

@@ -86,7 +86,10 @@ impl Queue {
             Outcome::Failed | Outcome::Returned if counts_deliveries => {
                 self.given_back.push_back((receipt, outcome));
             }
-            _ => self.put_back(Receipt { redelivered: true, ..receipt }),
+            _ => {
+                self.requeued = true;
+                self.put_back(Receipt { redelivered: true, ..receipt });
+            }
         }
     }
 
@@ -158,7 +161,8 @@ impl Queue {
         });
         let due = delay
             .map(|delay| step.now.after(delay.wait_ms(attempts.failures.into())))
-            .map(|due| due.min(attempts.deadline))
+            // Just past the deadline, since at the deadline itself it could still be delivered.
+            .map(|due| due.min(attempts.deadline.after(1)))
             .filter(|due| *due > step.now);
         let count = |count: u32| (count > 0).then_some(Value::I64(count.into()));
         let counts =
