@@ -16,7 +16,6 @@ use crate::{DeleteConditions, LiveQueue};
 /// Consuming from this name, and giving it as `reply-to`, has replies sent straight back.
 pub const REPLY_TO: &str = "amq.rabbitmq.reply-to";
 
-const QUEUE_TYPE: &str = "x-queue-type";
 /// What `queue.declare` can carry.
 const LONGEST_NAME: usize = 255;
 
@@ -92,16 +91,7 @@ impl Client {
         mut definition: QueueDefinition,
         kind: Kind,
     ) -> Result<Arc<LiveQueue>, Refusal> {
-        let default_type = tables.settings.default_queue_type.as_ref();
-        let default_type = default_type.unwrap_or(&self.node.settings.default_queue_type);
-        // Only classic queues can be transient or auto-delete, whatever the default.
-        if default_type != "classic"
-            && definition.durable
-            && !definition.auto_delete
-            && definition.arguments.get(QUEUE_TYPE).is_none()
-        {
-            definition.arguments.push(QUEUE_TYPE, default_type.as_str().into());
-        }
+        tables.settings.give_default_type(&mut definition, &self.node.settings);
         let rules = tables.policies.rules_for(&definition, self.vhost.name())?;
         let target = definition.arguments.get("x-dead-letter-exchange").and_then(|v| v.as_str());
         if let Some(exchange) = target {

@@ -23,18 +23,34 @@ impl Node {
         kind: PolicyKind,
         policy: Policy,
     ) -> Result<bool, Refusal> {
-        policy.validate(kind)?;
-        let mut tables = vhost.edit()?;
-        info!(vhost = vhost.name(), policy = policy.name, "policy set");
-        for key in policy.ineffective_keys() {
-            warn!(vhost = vhost.name(), policy = policy.name, "the key {key} has no effect here");
+        self.set_policies(vhost, vec![(kind, policy)]).map(|new| new > 0)
+    }
+
+    /// Goes through the queues once for all of them, or not at all if they are there already.
+    /// Says how many are new.
+    pub fn set_policies(
+        &self,
+        vhost: &Vhost,
+        mut policies: Vec<(PolicyKind, Policy)>,
+    ) -> Result<usize, Refusal> {
+        policies.iter().try_for_each(|(kind, policy)| policy.validate(*kind))?;
+        let (mut tables, name, mut new) = (vhost.edit()?, vhost.name(), 0);
+        policies.retain(|(kind, policy)| tables.policies.get(*kind, &policy.name) != Some(policy));
+        if policies.is_empty() {
+            return Ok(0);
         }
-        let row = Row::Policy { vhost: vhost.name().into(), kind, policy: policy.clone() };
-        self.save(&mut tables, row.put());
-        let is_new = tables.policies.set(kind, policy);
+        for (kind, policy) in policies {
+            info!(vhost = name, policy = policy.name, "policy set");
+            for key in policy.ineffective_keys() {
+                warn!(vhost = name, policy = policy.name, "the key {key} has no effect here");
+            }
+            let row = Row::Policy { vhost: name.into(), kind, policy: policy.clone() };
+            self.save(&mut tables, row.put());
+            new += usize::from(tables.policies.set(kind, policy));
+        }
         drop(tables);
         self.apply_policies(vhost);
-        Ok(is_new)
+        Ok(new)
     }
 
     /// Says whether there was such a policy.

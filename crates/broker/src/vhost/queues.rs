@@ -14,7 +14,9 @@ use super::Tables;
 use crate::connections::reached;
 use crate::queue::Kind;
 use crate::storage::Row;
-use crate::{LiveQueue, Node, Vhost};
+use crate::{LiveQueue, Node, Settings, Vhost, VhostSettings};
+
+const QUEUE_TYPE: &str = "x-queue-type";
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct DeleteConditions {
@@ -30,6 +32,21 @@ impl DeleteConditions {
             Some("not empty")
         } else {
             (self.if_unused && status.consumers > 0).then_some("in use")
+        }
+    }
+}
+
+impl VhostSettings {
+    /// Writes the default type, unless that is classic, into a new queue that names none.
+    pub fn give_default_type(&self, queue: &mut QueueDefinition, node: &Settings) {
+        let default_type = self.default_queue_type.as_ref().unwrap_or(&node.default_queue_type);
+        // Only classic queues can be transient or auto-delete, whatever the default.
+        if default_type != "classic"
+            && queue.durable
+            && !queue.auto_delete
+            && queue.arguments.get(QUEUE_TYPE).is_none()
+        {
+            queue.arguments.push(QUEUE_TYPE, default_type.as_str().into());
         }
     }
 }
