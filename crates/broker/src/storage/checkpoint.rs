@@ -72,6 +72,10 @@ impl Housekeeper {
             needed_from = needed_from.into_iter().chain(seen.kept.journal_needed_from()).min();
         }
         drop(seen);
+        if is_closed {
+            // Its deletion is journaled under this lock, and must be synced before its data goes.
+            drop(queue.vhost.tables.read());
+        }
         match needed_from {
             Some(from) => self.pins.insert(queue.id, (queue, Position(from))),
             None => self.pins.remove(&queue.id),
