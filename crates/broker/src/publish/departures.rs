@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use leveret_core::death::{Death, Obituary, is_cycle};
 use leveret_core::lane::Receipt;
-use leveret_core::message::{Envelope, Message, Origin, Stored, edit_headers};
+use leveret_core::message::{Envelope, Message, Origin, edit_headers};
 use leveret_core::queue::{ACQUIRED_COUNT, DELIVERY_COUNT, Departure, Fate};
 use leveret_core::rules::{DeadLetterRoute, DeathReason};
 use leveret_core::step::Step;
@@ -74,13 +74,14 @@ impl Node {
 
         let (tables, now) = (queue.vhost.tables.read(), work.step.now);
         let (mut deaths, mut unroutable) = (Deaths::default(), 0);
-        for Departure { stored, fate, .. } in &departures {
-            match (*fate, &route) {
+        for departure in &departures {
+            match (departure.fate, &route) {
                 (Fate::Due, _) => {
-                    unroutable += u64::from(!buffers.release(&tables, queue, stored, now))
+                    unroutable += u64::from(!buffers.release(&tables, queue, departure, now))
                 }
                 (Fate::Dead(reason), Some(route)) => {
-                    let arrives = buffers.dead_letter(&tables, queue, stored, route, reason, now);
+                    let arrives =
+                        buffers.dead_letter(&tables, queue, departure, route, reason, now);
                     let counts =
                         if arrives { &mut deaths.dead_lettered } else { &mut deaths.dropped };
                     counts[reason as usize] += 1;
@@ -108,7 +109,7 @@ impl Departures {
         &mut self,
         tables: &Tables,
         queue: &LiveQueue,
-        stored: &Stored,
+        &Departure { ref stored, survived_crash, .. }: &Departure,
         route: &DeadLetterRoute,
         reason: DeathReason,
         now: Millis,
@@ -142,6 +143,7 @@ impl Departures {
             envelope: Envelope {
                 origin: next_origin,
                 has_blind_copies,
+                survived_crash,
                 priority,
                 ..Envelope::default()
             },
@@ -157,7 +159,13 @@ impl Departures {
     }
 
     /// Routes a message whose `x-delay` is over. Says whether it goes anywhere.
-    fn release(&mut self, tables: &Tables, line: &LiveQueue, stored: &Stored, now: Millis) -> bool {
+    fn release(
+        &mut self,
+        tables: &Tables,
+        line: &LiveQueue,
+        &Departure { ref stored, survived_crash, .. }: &Departure,
+        now: Millis,
+    ) -> bool {
         let Some(exchange_id) = tables.topology.exchange_id(line.name().as_bytes()) else {
             return false;
         };
@@ -170,7 +178,7 @@ impl Departures {
         let due = if held.envelope.origin == Origin::Client { own_due() } else { None };
         let message = Message {
             properties: edit_headers(&properties, &[("x-delay", Some(waited))], &mut self.edited),
-            envelope: Envelope { due, ..held.envelope },
+            envelope: Envelope { due, survived_crash, ..held.envelope },
             ..held
         };
         let (routing_key, extra_keys) = (held.routing_key, extra_keys(held.envelope.origin));

@@ -102,6 +102,8 @@ pub struct Lane {
     delivered_end: u64,
     /// Fresh messages before this offset may have reached a consumer before the last restart.
     redelivered_end: u64,
+    /// Messages before this offset were here at the last crash.
+    crash_end: u64,
     ready: Tally,
     ready_kept_bytes: u64,
     kept_bytes: u64,
@@ -127,6 +129,7 @@ impl Lane {
             timers: Timers::default(),
             delivered_end: 0,
             redelivered_end: 0,
+            crash_end: 0,
             ready: Tally::default(),
             ready_kept_bytes: 0,
             kept_bytes: 0,
@@ -264,7 +267,9 @@ impl Lane {
             body_len: message.body.len() as u32,
             lane: self.id,
             kept: self.durable && batch.is_persistent(),
-            redelivered: offset < self.redelivered_end || self.id == LaneId::RETRY,
+            redelivered: offset < self.redelivered_end
+                || self.id == LaneId::RETRY
+                || message.envelope.survived_crash,
         }
     }
 

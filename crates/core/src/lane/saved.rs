@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::extent::Extent;
 use super::live::Live;
 use super::page::{Body, Page};
-use super::{Lane, LaneId, Run, Tally};
+use super::{Lane, LaneId, Receipt, Run, Tally};
+use crate::message::Stored;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct LaneRow {
@@ -19,6 +20,7 @@ pub struct LaneRow {
     /// Every message before this is in an extent or settled.
     spilled_end: u64,
     delivered_end: u64,
+    crash_end: u64,
     kept_bytes: u64,
 }
 
@@ -77,6 +79,7 @@ impl Lane {
             next_offset: self.next_offset,
             spilled_end: self.first_journaled().map_or(self.next_offset, |(first, _)| first),
             delivered_end: self.delivered_end,
+            crash_end: self.crash_end,
             kept_bytes: self.kept_bytes,
         });
         Capture { lane: self.id, row, retired: std::mem::take(&mut self.retired), changed }
@@ -84,8 +87,9 @@ impl Lane {
 
     /// Starts recovery. Until it ends, the cursor marks where the extents end.
     pub fn restore(id: LaneId, row: LaneRow) -> Self {
-        let LaneRow { next_offset, spilled_end: cursor, delivered_end, kept_bytes } = row;
-        Self { next_offset, cursor, delivered_end, kept_bytes, ..Self::new(id, true) }
+        let LaneRow { next_offset, spilled_end: cursor, delivered_end, crash_end, kept_bytes } =
+            row;
+        Self { next_offset, cursor, delivered_end, crash_end, kept_bytes, ..Self::new(id, true) }
     }
 
     /// Pages come in order. Says whether this one fits.
@@ -131,13 +135,18 @@ impl Lane {
         self.pages.is_empty()
     }
 
+    /// Whether a message that moves on from here must arrive marked as redelivered.
+    pub(crate) fn survived_crash(&self, receipt: &Receipt, stored: &Stored) -> bool {
+        receipt.offset < self.crash_end || stored.message().envelope.survived_crash
+    }
+
     pub(crate) fn finish_recovery(&mut self, shutdown: Shutdown) {
         let count = self.pages.iter().map(|page| page.live.count()).sum();
         self.ready = Tally { count, bytes: self.kept_bytes };
         self.ready_kept_bytes = self.kept_bytes;
         self.cursor = 0;
         if shutdown == Shutdown::Crash {
-            self.delivered_end = self.next_offset;
+            (self.delivered_end, self.crash_end) = (self.next_offset, self.next_offset);
         }
         self.redelivered_end = self.delivered_end;
     }

@@ -9,6 +9,7 @@ const HAS_DUE: u8 = 1 << 2;
 const HAS_ATTEMPTS: u8 = 1 << 3;
 const REKEYED: u8 = 1 << 4;
 const HAS_BLIND_COPIES: u8 = 1 << 5;
+const SURVIVED_CRASH: u8 = 1 << 6;
 
 /// The exchange and the routing key are at most 255 bytes each, as every protocol has them.
 #[inline]
@@ -18,6 +19,7 @@ pub(super) fn write(message: &Message<'_>, out: &mut Vec<u8>) {
     let flags = flag(envelope.origin == Origin::DeadLetter, DEAD_LETTER)
         | flag(envelope.origin == Origin::RekeyedDeadLetter, REKEYED)
         | flag(envelope.has_blind_copies, HAS_BLIND_COPIES)
+        | flag(envelope.survived_crash, SURVIVED_CRASH)
         | flag(envelope.ttl_ms.is_some(), HAS_TTL)
         | flag(envelope.due.is_some(), HAS_DUE)
         | flag(envelope.attempts.is_some(), HAS_ATTEMPTS);
@@ -50,8 +52,13 @@ pub(super) fn read(mut bytes: &[u8]) -> Option<Message<'_>> {
         DEAD_LETTER => Origin::DeadLetter,
         _ => Origin::RekeyedDeadLetter,
     };
-    let has_blind_copies = flags & HAS_BLIND_COPIES != 0;
-    let mut envelope = Envelope { origin, has_blind_copies, priority, ..Envelope::default() };
+    let mut envelope = Envelope {
+        origin,
+        has_blind_copies: flags & HAS_BLIND_COPIES != 0,
+        survived_crash: flags & SURVIVED_CRASH != 0,
+        priority,
+        ..Envelope::default()
+    };
     if flags & HAS_TTL != 0 {
         envelope.ttl_ms = Some(u64::from_le_bytes(crate::take(rest)?));
     }

@@ -26,6 +26,8 @@ pub struct Envelope {
     pub origin: Origin,
     /// The `BCC` header is stored, since it routes dead letters, but no consumer may see it.
     pub has_blind_copies: bool,
+    /// A crash may have undone the move that brought it here, after a consumer had seen it here.
+    pub survived_crash: bool,
     pub priority: u8,
     pub ttl_ms: Option<u64>,
     /// The message is held until then.

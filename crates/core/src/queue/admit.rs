@@ -149,7 +149,7 @@ impl Queue {
         if self.rules.overflow == Overflow::RejectPublishDlx && self.rules.dead_letter.is_some() {
             let stored = Stored { batch: batch.clone(), index };
             let fate = Fate::Dead(DeathReason::MaxLength);
-            self.departures.push(Departure { stored, receipt: None, fate });
+            self.departures.push(Departure { stored, receipt: None, fate, survived_crash: false });
         } else {
             self.dropped[DeathReason::MaxLength as usize] += 1;
         }

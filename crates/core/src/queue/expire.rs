@@ -40,15 +40,18 @@ impl Queue {
     }
 
     fn release(&mut self, receipt: Receipt, stored: Stored, sorter: &mut Sorter, step: &mut Step) {
+        let survived_crash = self.lanes[0].survived_crash(&receipt, &stored);
         if self.role == Role::DelayLine {
             return self.departures.push(Departure {
                 stored,
                 receipt: Some(receipt),
                 fate: Fate::Due,
+                survived_crash,
             });
         }
         let held = stored.message();
-        let message = Message { envelope: Envelope { due: None, ..held.envelope }, ..held };
+        let message =
+            Message { envelope: Envelope { due: None, survived_crash, ..held.envelope }, ..held };
         sorter.push(self.ready_lane(&message), &message, stored.batch.is_persistent(), self, step);
         self.lanes[0].settle(&receipt, step);
     }

@@ -44,6 +44,8 @@ pub struct Departure {
     /// Absent for one that was never stored.
     pub receipt: Option<Receipt>,
     pub fate: Fate,
+    /// For its next envelope.
+    pub survived_crash: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,7 +133,10 @@ impl Queue {
             }
         }
         sorter.finish(self, step);
-        self.wake_getters(step);
+        // Otherwise a getter would wake itself each time that it asked.
+        if self.given_back.is_empty() {
+            self.wake_getters(step);
+        }
     }
 
     /// Stores the message anew with its counts raised, which makes them durable and keeps a
@@ -167,9 +172,15 @@ impl Queue {
         let count = |count: u32| (count > 0).then_some(Value::I64(count.into()));
         let counts =
             [(DELIVERY_COUNT, count(attempts.failures)), (ACQUIRED_COUNT, count(attempts.returns))];
+        let survived_crash = self.lane_mut(receipt.lane).survived_crash(&receipt, &stored);
         let copy = Message {
             properties: edit_headers(&message.parsed_properties(), &counts, scratch),
-            envelope: Envelope { due, attempts: Some(attempts), ..message.envelope },
+            envelope: Envelope {
+                due,
+                attempts: Some(attempts),
+                survived_crash,
+                ..message.envelope
+            },
             ..message
         };
         let lane = if due.is_some() { LaneId::HELD } else { LaneId::RETRY };
@@ -197,7 +208,9 @@ impl Queue {
             return self.remove(&receipt, step);
         }
         self.keys.went_out(receipt.key);
+        let survived_crash = self.lane_mut(receipt.lane).survived_crash(&receipt, &stored);
         self.departures.push(Departure {
+            survived_crash: survived_crash,
             stored,
             receipt: Some(receipt),
             fate: Fate::Dead(reason),
