@@ -74,7 +74,10 @@ impl Node {
         is_loopback: bool,
     ) -> Attempt {
         let hash = self.accounts.by_name.read().get(user).map(|known| known.user.password.clone());
-        let verify = |hash: PasswordHash| password.is_none_or(|password| hash.verify(password));
+        // RabbitMQ never takes an empty password, so users that it exports may have the hash of one.
+        let verify = |hash: PasswordHash| {
+            password.is_none_or(|password| hash.verify(password) && !password.is_empty())
+        };
         let outcome = if !hash.is_some_and(verify) {
             Err(LoginError::Credentials)
         } else if !is_loopback && self.settings.loopback_users.iter().any(|name| name == user) {
