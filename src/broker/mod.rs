@@ -1,5 +1,6 @@
 //! A whole broker: the node, its threads and its listeners.
 
+mod definitions;
 mod doors;
 mod error;
 mod node;
@@ -73,10 +74,11 @@ impl Broker {
         Ok(broker)
     }
 
-    /// Checks what reading the configuration does not: patterns and certificates.
+    /// Checks what reading the configuration does not: patterns, definitions and certificates.
     pub fn check(config: &Config) -> Result<(), BrokerError> {
         node::hashing(config)?;
         node::default_permission(config)?;
+        definitions::read(config)?;
         let http = [&config.management.tls, &config.prometheus.tls].into_iter().flatten();
         for options in config.tls.iter().chain(http.map(|(_, options)| options)) {
             Tls::load(options)?;

@@ -1,4 +1,4 @@
-//! Opens the node that a configuration describes, and sets it up at its first start.
+//! Opens the node that a configuration describes, and gives it its first users.
 
 use std::sync::Arc;
 use std::time::{Instant, SystemTime};
@@ -9,7 +9,7 @@ use leveret_core::units::Millis;
 use leveret_store::RealDisk;
 use tracing::warn;
 
-use super::BrokerError;
+use super::{BrokerError, definitions};
 use crate::config::Config;
 use crate::machine;
 
@@ -39,6 +39,10 @@ pub(super) fn default_permission(config: &Config) -> Result<Permission, BrokerEr
 }
 
 pub(super) fn open(config: &Config) -> Result<(Arc<Node>, Chores), BrokerError> {
+    let unfinished = config.data_dir.join(leveret_admin::INCOMPLETE_BACKUP);
+    if unfinished.exists() {
+        return Err(BrokerError::IncompleteBackup(unfinished));
+    }
     let disk = Arc::new(RealDisk::open(&config.data_dir)?);
     let size = rustix::fs::statvfs(&config.data_dir).map_err(std::io::Error::from);
     let size = size.map_err(BrokerError::system("measure the data folder's disk"))?;
@@ -61,8 +65,34 @@ pub(super) fn open(config: &Config) -> Result<(Arc<Node>, Chores), BrokerError> 
     Ok(Node::open(disk, Arc::new(SystemClock(Instant::now())), settings)?)
 }
 
-/// As in RabbitMQ, the default user and virtual host are made once, in a new data folder.
-pub(super) fn set_up(node: &Node, config: &Config) -> Result<(), BrokerError> {
+/// As in RabbitMQ, definitions take the place of the default user and virtual host.
+pub(super) fn set_up(node: &Arc<Node>, config: &Config) -> Result<(), BrokerError> {
+    if config.definitions.is_none() {
+        return add_defaults(node, config);
+    }
+    definitions::import(node, config)?;
+    if node.cluster_id().is_none() {
+        node.finish_first_start();
+    }
+    node.sync()?;
+    let defaults = Config::default();
+    if config.default_user != defaults.default_user
+        || config.default_pass != defaults.default_pass
+        || config.default_vhost != defaults.default_vhost
+    {
+        warn!(
+            "default_user, default_pass and default_vhost have no effect when definitions are \
+             imported at start; put the user and the vhost in the definitions"
+        );
+    }
+    if node.accounts().is_empty() {
+        warn!("no client can log in, since there are no users; add one to the definitions");
+    }
+    Ok(())
+}
+
+/// They are made once, in a new data folder.
+fn add_defaults(node: &Node, config: &Config) -> Result<(), BrokerError> {
     let (name, password) = (&config.default_user, config.default_pass.expose());
     if node.cluster_id().is_some() {
         let is_configured = config.default_pass != Config::default().default_pass;

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 /// The archive's last entry: it makes the rest a data folder.
 const CHECKPOINT: &str = "checkpoint";
 /// Holds the files until all have arrived. It is inside the target, which may be a mount point.
-const STAGING: &str = "incomplete-backup";
+pub const STAGING: &str = "incomplete-backup";
 
 /// Returns the number of bytes saved. `download` is called only once `dir` is known to be usable.
 pub fn save<R: Read>(dir: &Path, download: impl FnOnce() -> Result<R>) -> Result<u64> {

@@ -16,6 +16,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 pub use api::LocalAccess;
+pub use backup::STAGING as INCOMPLETE_BACKUP;
 pub use commands::AdminCommand;
 
 /// Runs a command on this process's standard streams.

@@ -136,10 +136,10 @@ impl Host {
     pub fn add_exchange(&mut self, exchange: &shape::Exchange) -> Result<Skips, Refusal> {
         let name = clean_name(&exchange.name);
         let is_there = self.model.exchange(&name).is_some();
-        if name.is_empty() && exchange.kind.as_deref() != Some("direct") {
-            return Err(invalid("the name of the exchange is missing or empty"));
+        if name.is_empty() {
+            return Ok(Skips::Whole("only the default exchange has no name".into()));
         }
-        let why = if name.is_empty() || name.starts_with(RESERVED_PREFIX) {
+        let why = if name.starts_with(RESERVED_PREFIX) {
             if is_there {
                 return Ok(Skips::Nothing);
             }
@@ -197,6 +197,7 @@ impl Host {
     }
 
     pub fn add_binding(&mut self, binding: &shape::Binding) -> Result<Skips, Refusal> {
+        check_name("the destination", &binding.destination)?;
         let binding = binding.check()?;
         let (source, destination) = (&binding.source, &binding.destination);
         if source.is_empty() && *destination == Destination::Queue(binding.key.clone()) {
