@@ -3,6 +3,7 @@
 mod definitions;
 mod doors;
 mod error;
+mod local_access;
 mod node;
 mod threads;
 
@@ -12,6 +13,7 @@ use std::thread::{self, JoinHandle};
 
 use leveret_broker::Node;
 use leveret_net::Tls;
+use leveret_serve_http::{Listening, Service};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tempfile::TempDir;
 use tokio::sync::watch;
@@ -27,8 +29,8 @@ use crate::config::{Config, HttpConfig};
 pub struct Broker {
     config: Config,
     node: Arc<Node>,
-    amqp: Vec<SocketAddr>,
-    amqp_tls: Vec<SocketAddr>,
+    listeners: Vec<Listening>,
+    management: SocketAddr,
     certificates: Vec<Arc<Tls>>,
     stopping: watch::Sender<bool>,
     thread: Option<JoinHandle<Result<(), BrokerError>>>,
@@ -42,30 +44,42 @@ impl Broker {
         let (node, chores) = node::open(&config)?;
         let doors = Doors::bind(&config)?;
         node::set_up(&node, &config)?;
-        let (amqp, amqp_tls) = (doors.amqp_addresses(false), doors.amqp_addresses(true));
+        let (listeners, management) = (doors.configured.clone(), doors.local);
         let certificates = doors.certificates.clone();
 
         let mut runtime = tokio::runtime::Builder::new_multi_thread();
         let runtime = runtime.thread_name("connections").enable_all().build();
         let runtime = runtime.map_err(BrokerError::system("start the runtime"))?;
+        let stopping = watch::Sender::new(false);
         let doors = {
             let _context = runtime.enter();
-            doors.open(&node, &config)
+            doors.open(&node, &config, &stopping)
         };
-        let stopping = watch::Sender::new(false);
         let threads =
             Threads { node: node.clone(), chores, runtime, doors, stopping: stopping.clone() };
         let thread = thread::Builder::new().name("broker".into()).spawn(|| threads.run());
         let thread = Some(thread.map_err(BrokerError::system("start a thread"))?);
-        Ok(Self { config, node, amqp, amqp_tls, certificates, stopping, thread, temporary: None })
+        Ok(Self {
+            config,
+            node,
+            listeners,
+            management,
+            certificates,
+            stopping,
+            thread,
+            temporary: None,
+        })
     }
 
-    /// With default settings, on a free loopback port, in a folder that goes when it is dropped.
+    /// With default settings, on free loopback ports, in a folder that goes when it is dropped.
     pub fn start_temporary() -> Result<Self, BrokerError> {
         let folder = tempfile::tempdir().map_err(BrokerError::system("make a temporary folder"))?;
         let mut broker = Self::start(Config {
             amqp_listeners: vec![(Ipv4Addr::LOCALHOST, 0).into()],
-            management: HttpConfig::default(),
+            management: HttpConfig {
+                listener: Some((Ipv4Addr::LOCALHOST, 0).into()),
+                ..HttpConfig::default()
+            },
             prometheus: HttpConfig::default(),
             data_dir: folder.path().into(),
             ..Config::default()
@@ -88,12 +102,28 @@ impl Broker {
 
     /// Where this machine reaches the first plain AMQP listener. Panics if there is none.
     pub fn amqp_addr(&self) -> SocketAddr {
-        reachable(*self.amqp.first().expect("the configuration has no plain AMQP listener"))
+        doors::find(&self.listeners, Service::Amqp, false)
+            .expect("the configuration has no plain AMQP listener")
     }
 
     /// Likewise for the first one with TLS.
     pub fn amqp_tls_addr(&self) -> Option<SocketAddr> {
-        self.amqp_tls.first().copied().map(reachable)
+        doors::find(&self.listeners, Service::Amqp, true)
+    }
+
+    /// Where this machine reaches the HTTP API without TLS, which it always can.
+    pub fn management_addr(&self) -> SocketAddr {
+        self.management
+    }
+
+    /// Likewise with TLS, if that is configured.
+    pub fn management_tls_addr(&self) -> Option<SocketAddr> {
+        doors::find(&self.listeners, Service::Management, true)
+    }
+
+    /// Where this machine reaches the metrics without TLS, if that is configured.
+    pub fn prometheus_addr(&self) -> Option<SocketAddr> {
+        doors::find(&self.listeners, Service::Prometheus, false)
     }
 
     /// For the default user and virtual host, at [`Self::amqp_addr`].

@@ -25,7 +25,7 @@ pub(super) struct Threads {
     pub(super) chores: Chores,
     pub(super) runtime: Runtime,
     pub(super) doors: OpenDoors,
-    /// Set by the broker's owner, or by a chore that has failed.
+    /// Set by the broker's owner, by an administrator, or by a chore that has failed.
     pub(super) stopping: watch::Sender<bool>,
 }
 

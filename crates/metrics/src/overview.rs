@@ -42,7 +42,8 @@ impl Overview {
         overview
     }
 
-    fn count(&mut self, sighting: &Sighting) {
+    /// Adds one object, but not its counters.
+    pub fn count(&mut self, sighting: &Sighting) {
         let add = |sum: &mut Tally, more: Tally| *sum = [*sum, more].into_iter().sum();
         match sighting {
             Sighting::Connection(_, report) => {

@@ -59,9 +59,7 @@ impl Obituary {
 /// would go round for ever without any client seeing it.
 pub fn is_cycle(new_properties: &Properties<'_>, target_queue: &str) -> bool {
     records(history(new_properties))
-        .take_while(|record| {
-            record.get("reason") != Some(reason_name(DeathReason::Rejected).into())
-        })
+        .take_while(|record| record.get("reason") != Some(DeathReason::Rejected.name().into()))
         .any(|record| record.get("queue") == Some(target_queue.into()))
 }
 
@@ -86,7 +84,7 @@ impl Death<'_> {
     /// One record for each pair of queue and reason, the latest first.
     fn write_history(&self, earlier: ArrayRef<'_>, out: &mut Writer) {
         let repeated = records(earlier).find(|record| {
-            record.get("reason") == Some(reason_name(self.reason).into())
+            record.get("reason") == Some(self.reason.name().into())
                 && record.get("queue") == Some(self.queue.into())
         });
         out.table(|out| match repeated {
@@ -100,7 +98,7 @@ impl Death<'_> {
 
     fn write_record(&self, out: &mut Writer) {
         out.key("count").long(1);
-        out.key("reason").string(reason_name(self.reason).as_bytes());
+        out.key("reason").string(self.reason.name().as_bytes());
         out.key("queue").string(self.queue.as_bytes());
         out.key("time").timestamp(self.now);
         out.key("exchange").string(self.exchange);
@@ -121,7 +119,7 @@ impl Death<'_> {
     fn write_summary(&self, [exchange, queue, reason]: [&str; 3], out: &mut Writer) {
         out.key(exchange).string(self.exchange);
         out.key(queue).string(self.queue.as_bytes());
-        out.key(reason).string(reason_name(self.reason).as_bytes());
+        out.key(reason).string(self.reason.name().as_bytes());
     }
 }
 
@@ -134,12 +132,18 @@ fn write_repeat(record: TableRef<'_>, out: &mut Writer) {
     }
 }
 
-fn reason_name(reason: DeathReason) -> &'static str {
-    match reason {
-        DeathReason::Rejected => "rejected",
-        DeathReason::Expired => "expired",
-        DeathReason::MaxLength => "maxlen",
-        DeathReason::DeliveryLimit => "delivery_limit",
+impl DeathReason {
+    pub const ALL: [Self; 4] =
+        [Self::Rejected, Self::Expired, Self::MaxLength, Self::DeliveryLimit];
+
+    /// As the header `x-death` spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rejected => "rejected",
+            Self::Expired => "expired",
+            Self::MaxLength => "maxlen",
+            Self::DeliveryLimit => "delivery_limit",
+        }
     }
 }
 

@@ -24,25 +24,35 @@ use files::PemFile;
 /// Loaded certificates, which any number of listeners may share.
 pub struct Tls {
     options: TlsOptions,
-    config: RwLock<Arc<ServerConfig>>,
+    loaded: RwLock<Loaded>,
+}
+
+struct Loaded {
+    config: Arc<ServerConfig>,
+    expires_at: Option<u64>,
 }
 
 impl Tls {
     pub fn load(options: &TlsOptions) -> Result<Arc<Self>, NetError> {
-        let config = RwLock::new(server_config(options)?);
-        Ok(Arc::new(Self { options: options.clone(), config }))
+        let loaded = RwLock::new(load(options)?);
+        Ok(Arc::new(Self { options: options.clone(), loaded }))
     }
 
     /// Reads the files again, for new connections. A failure keeps the old certificates.
     pub fn reload(&self) -> Result<(), NetError> {
-        server_config(&self.options).map(|config| *self.config.write() = config)
+        load(&self.options).map(|loaded| *self.loaded.write() = loaded)
+    }
+
+    /// When the first certificate of the server's chain to expire does so, in Unix seconds.
+    pub fn expires_at(&self) -> Option<u64> {
+        self.loaded.read().expires_at
     }
 
     pub(crate) async fn accept(
         &self,
         socket: TcpStream,
     ) -> io::Result<(TlsStream<TcpStream>, TlsPeer)> {
-        let acceptor = TlsAcceptor::from(Arc::clone(&self.config.read()));
+        let acceptor = TlsAcceptor::from(Arc::clone(&self.loaded.read().config));
         let socket = acceptor.accept(socket).await?;
         let peer = self.describe(socket.get_ref().1)?;
         Ok((socket, peer))
@@ -79,7 +89,7 @@ impl fmt::Debug for Tls {
     }
 }
 
-fn server_config(options: &TlsOptions) -> Result<Arc<ServerConfig>, NetError> {
+fn load(options: &TlsOptions) -> Result<Loaded, NetError> {
     let keyfile = PemFile { role: "keyfile", path: &options.keyfile };
     let cacertfile = options.cacertfile.as_ref().map(|path| PemFile { role: "cacertfile", path });
     let authorities = cacertfile.map_or(Ok(Vec::new()), PemFile::certificates)?;
@@ -102,11 +112,14 @@ fn server_config(options: &TlsOptions) -> Result<Arc<ServerConfig>, NetError> {
             .filter(|(name, _)| options.versions.is_empty() || options.versions.contains(name))
             .map(|(_, version)| version)
             .collect();
+    let chain = complete_chain(chain, authorities);
+    let ends = chain.iter().filter_map(names::parse).map(|one| one.validity().not_after);
+    let expires_at = ends.map(|end| end.timestamp().try_into().unwrap_or(0)).min();
     let mut config = ServerConfig::builder_with_provider(provider)
         .with_protocol_versions(&versions)
         .map_err(|_| NetError::NoCiphers)?
         .with_client_cert_verifier(verifier)
-        .with_single_cert(complete_chain(chain, authorities), key)
+        .with_single_cert(chain, key)
         .map_err(|error| {
             keyfile.error(format!(
                 "{error}; use the key of the first certificate in {:?}, which must be X.509 \
@@ -118,7 +131,7 @@ fn server_config(options: &TlsOptions) -> Result<Arc<ServerConfig>, NetError> {
     if !options.reuse_sessions {
         config.session_storage = Arc::new(NoServerSessionStorage {});
     }
-    Ok(Arc::new(config))
+    Ok(Loaded { config: Arc::new(config), expires_at })
 }
 
 fn client_verifier(
