@@ -210,7 +210,7 @@ impl Queue {
         self.keys.went_out(receipt.key);
         let survived_crash = self.lane_mut(receipt.lane).survived_crash(&receipt, &stored);
         self.departures.push(Departure {
-            survived_crash: survived_crash,
+            survived_crash,
             stored,
             receipt: Some(receipt),
             fate: Fate::Dead(reason),
