@@ -1,0 +1,127 @@
+//! The log, as text and as JSON.
+
+use std::fs;
+
+use amqprs::security::SecurityCredentials;
+use serde_json::Value;
+
+use crate::access::{assert_login_refused, assert_open_refused};
+use crate::fixtures::{PASSWORD, Program, log_in};
+use crate::support::Connection;
+use crate::support::raw::{Handshake, Socket};
+
+/// The console has text, and this file the same as JSON.
+const JSON_FILE: &str = "log.file = log.json\nlog.file.formatter = json\n";
+
+fn json_events(program: &Program) -> Vec<Value> {
+    let log = fs::read_to_string(program.path("log.json")).unwrap();
+    log.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+}
+
+/// Asserts that both logs have each event: its level, a part of its text, and fields.
+#[track_caller]
+fn assert_logged(program: &Program, expected: &[(&str, &str, &[(&str, &str)])]) {
+    let events = json_events(program);
+    for &(level, text, fields) in expected {
+        let pairs = fields.iter().map(|(name, value)| format!(" {name}={value}"));
+        let parts: Vec<_> = pairs.chain([format!(" [{level}] "), text.into()]).collect();
+        program.logged(&parts.iter().map(String::as_str).collect::<Vec<_>>());
+        let is_it = |event: &Value| {
+            event["level"] == level
+                && event["time"].is_string()
+                && event["msg"].as_str().unwrap().contains(text)
+                && fields.iter().all(|(name, value)| event[name] == *value)
+        };
+        assert!(events.iter().any(is_it), "no {level} {text:?} with {fields:?} in {events:#?}");
+    }
+}
+
+#[test]
+fn the_life_of_the_node_and_of_its_clients_is_logged() {
+    let mut program = Program::start(&format!("{JSON_FILE}net_ticktime = 60"));
+    let broker = program.broker();
+    let named = Connection::open(broker.login().clone().connection_name("billing"));
+    named.channel().attempt(|channel| channel.get("absent"));
+    drop(named);
+    drop(Socket::open(&broker));
+    program.logged(&["connection lost"]);
+    assert_login_refused(&broker, log_in("mallory", "guess"));
+    let astray = Handshake { virtual_host: "shop", ..Handshake::USUAL };
+    assert_open_refused(&broker, astray, "vhost shop not found");
+    let mut browser = Socket::connect(&broker);
+    browser.write("GET / HTTP/1.1\r\n\r\n");
+    browser.rest();
+    drop((browser, broker));
+    program.stop();
+
+    let guest = ("user", "guest");
+    assert_logged(
+        &program,
+        &[
+            ("info", "is starting as leveret@", &[]),
+            ("info", "read rabbitmq.conf", &[]),
+            ("warning", "net_ticktime", &[]),
+            ("info", "data is kept in data", &[]),
+            ("info", "user added", &[guest]),
+            ("info", "listening for AMQP 0-9-1 on 127.0.0.1:", &[]),
+            ("info", "connection opened", &[guest, ("vhost", "/"), ("name", "billing")]),
+            ("warning", "closing channel: NOT_FOUND - no queue 'absent'", &[guest]),
+            ("info", "connection closed", &[guest]),
+            ("warning", "connection lost", &[guest]),
+            ("warning", "login refused", &[("user", "mallory"), ("from", "127.0.0.1")]),
+            ("warning", "closing connection: NOT_ALLOWED - vhost shop not found", &[]),
+            ("warning", "not an AMQP 0-9-1 client: it began with 'GET / HT'", &[]),
+            ("info", "stopped", &[]),
+        ],
+    );
+}
+
+#[test]
+fn an_alarm_is_logged_with_its_cure() {
+    let program = Program::start("disk_free_limit.absolute = 100000TB");
+    program.logged(&["[warning] low on disk", "disk_free_limit"]);
+}
+
+#[test]
+fn no_password_is_logged_at_any_level() {
+    let settings = format!("{JSON_FILE}log.default.level = debug\ndefault_pass = {PASSWORD}");
+    let mut program = Program::start(&settings);
+    let broker = program.broker();
+    let typo = format!("{PASSWORD}x");
+
+    log_in("guest", PASSWORD).complete(&broker);
+    drop(log_in("guest", PASSWORD).up_to_start_ok(&broker));
+    let credentials = SecurityCredentials::new_amqplain("guest", PASSWORD);
+    Connection::open(broker.login().clone().credentials(credentials));
+    assert_login_refused(&broker, log_in("guest", &typo));
+    let garbled = format!("guest {PASSWORD}");
+    for mechanism in ["PLAIN", "AMQPLAIN"] {
+        let handshake = Handshake { mechanism, response: garbled.as_bytes(), ..Handshake::USUAL };
+        assert_login_refused(&broker, handshake);
+    }
+    program.logged(&["[debug]"]);
+    drop(broker);
+
+    for log in [program.stop(), Value::from(json_events(&program)).to_string()] {
+        assert!(log.contains("login refused") && !log.contains(PASSWORD), "{log}");
+    }
+}
+
+#[test]
+fn control_characters_in_names_stay_on_their_line() {
+    const NAME: &str = "a\nforged\r\u{1b}[2J\u{85}\u{2028}\"b";
+    let mut program = Program::start(JSON_FILE);
+    let broker = program.broker();
+
+    assert_login_refused(&broker, log_in(NAME, "guess"));
+    Handshake { virtual_host: NAME, ..Handshake::USUAL }.up_to_open(&broker).close();
+    let named = Connection::open(broker.login().clone().connection_name(NAME));
+    named.channel().attempt(|channel| channel.get(NAME));
+    drop((named, broker));
+
+    let (log, events) = (program.stop(), json_events(&program));
+    assert_eq!(log.lines().count(), events.len());
+    assert_eq!(log.matches("forged").count(), 4, "{log}");
+    assert!(!log.contains(['\r', '\u{1b}', '\u{85}', '\u{2028}']), "{log}");
+    assert!(events.iter().any(|event| event["user"] == NAME));
+}
