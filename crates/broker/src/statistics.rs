@@ -74,6 +74,8 @@ counters! {
         queues_declared,
         queues_created,
         queues_deleted,
+        logins_accepted,
+        logins_refused,
     }
 }
 

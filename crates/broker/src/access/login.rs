@@ -91,6 +91,9 @@ impl Node {
             let user = &user[..user.floor_char_boundary(LOGGED_NAME_BYTES)];
             warn!(user, %from, "login refused: {cause}");
             until.store(now + PENALTY_LASTS_MS, Relaxed);
+            self.totals.lock().churn.logins_refused += 1;
+        } else {
+            self.totals.lock().churn.logins_accepted += 1;
         }
         Attempt { outcome, delay: if now < until.load(Relaxed) { PENALTY } else { Duration::ZERO } }
     }

@@ -39,7 +39,7 @@ impl<T: Clone> Table<T> {
 
     /// A sum of counters would fall when an object ends, so only gauges are summed.
     fn write(&mut self, page: &mut Page) {
-        self.rows.sort_by_cached_key(|(labels, _)| labels.clone());
+        self.rows.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         let (is_summed, mut written) = (page.scope.is_aggregated(), Vec::new());
         for (&sum, (family, (name, help, read))) in self.sums.iter().zip(columns(self.families)) {
             if written.contains(name) || (is_summed && name.ends_with("_total")) {
@@ -61,11 +61,20 @@ fn columns<T>(families: &[Family<T>]) -> impl Iterator<Item = (&str, &Column<T>)
     families.iter().flat_map(|(family, columns)| columns.iter().map(move |one| (*family, one)))
 }
 
-/// Writes the metrics of something that there is one of.
-fn write_one<T>(page: &mut Page, families: &[Family<T>], labels: &Labels, object: &T) {
+fn write_rows<'a, T: 'a>(
+    page: &mut Page,
+    families: &[Family<T>],
+    rows: impl Iterator<Item = (&'a Labels, &'a T)> + Clone,
+) {
     for (family, (name, help, read)) in columns(families) {
-        if let Some(page) = page.metric_of(family, name, help) {
+        let Some(page) = page.metric_of(family, name, help) else { continue };
+        for (labels, object) in rows.clone() {
             page.sample(labels, read(object));
         }
     }
+}
+
+/// For something that there is one of.
+fn write_one<T>(page: &mut Page, families: &[Family<T>], labels: &Labels, object: &T) {
+    write_rows(page, families, std::iter::once((labels, object)));
 }

@@ -46,6 +46,10 @@ const CHURN: &[Family<Churn>] = &[("connection_churn_metrics", &[
     ("rabbitmq_queues_declared_total", "Queue declarations", |c| c.queues_declared),
     ("rabbitmq_queues_created_total", "Queues created", |c| c.queues_created),
     ("rabbitmq_queues_deleted_total", "Queues deleted", |c| c.queues_deleted),
+]), ("auth_attempt_metrics", &[
+    ("rabbitmq_auth_attempts_total", "Logins", |c| c.logins_accepted + c.logins_refused),
+    ("rabbitmq_auth_attempts_succeeded_total", "Logins accepted", |c| c.logins_accepted),
+    ("rabbitmq_auth_attempts_failed_total", "Logins refused", |c| c.logins_refused),
 ])];
 
 #[rustfmt::skip]

@@ -1,10 +1,10 @@
 //! Queues, and the delayed exchanges that hold messages as they do.
 
-use leveret_broker::{LiveQueue, Node, QueueReport, Sighting};
+use leveret_broker::{Activity, LiveQueue, Node, QueueReport, Sighting};
 use leveret_core::rules::DeathReason;
 use leveret_core::units::Millis;
 
-use super::{Family, Table};
+use super::{Family, Table, write_rows};
 use crate::Overview;
 use crate::scope::Scope;
 use crate::text::{Labels, Page, Value};
@@ -42,29 +42,37 @@ const QUEUES: &[Family<QueueReport>] = &[
         ("rabbitmq_queue_messages_unacked_bytes", "The bodies of unacknowledged messages",
             |q| q.status.unacknowledged.bytes),
     ]),
-    ("channel_queue_exchange_metrics", &[
-        ("rabbitmq_queue_messages_published_total", "Messages taken in", |q| q.activity.published),
-    ]),
-    ("queue_delivery_metrics", &[
-        ("rabbitmq_queue_messages_delivered_ack_total", "Deliveries to consumers that acknowledge",
-            |q| q.activity.delivered_manual_ack),
-        ("rabbitmq_queue_messages_delivered_total",
-            "Deliveries to consumers that do not acknowledge", |q| q.activity.delivered_auto_ack),
-        ("rabbitmq_queue_get_ack_total", "Messages fetched with an acknowledgement to follow",
-            |q| q.activity.got_manual_ack),
-        ("rabbitmq_queue_get_total", "Messages fetched with no acknowledgement to follow",
-            |q| q.activity.got_auto_ack),
-        ("rabbitmq_queue_get_empty_total", "Fetches that found nothing", |q| q.activity.got_empty),
-        ("rabbitmq_queue_messages_redelivered_total", "Repeated deliveries",
-            |q| q.activity.redelivered),
-        ("rabbitmq_queue_messages_acked_total", "Messages acknowledged",
-            |q| q.activity.acknowledged),
-    ]),
     (OWN, &[
         ("leveret_queue_messages_delayed", "Messages that are delayed or await a retry",
             |q| q.status.held.count),
         ("leveret_queue_damaged", "1 for a queue whose messages cannot be read back",
             |q| q.fault.is_some().into()),
+    ]),
+];
+
+#[rustfmt::skip]
+const ACTIVITY: &[Family<Activity>] = &[
+    ("channel_queue_exchange_metrics", &[
+        ("rabbitmq_queue_messages_published_total", "Messages taken in", |a| a.published),
+    ]),
+    ("queue_delivery_metrics", &[
+        ("rabbitmq_queue_messages_delivered_ack_total", "Deliveries to consumers that acknowledge",
+            |a| a.delivered_manual_ack),
+        ("rabbitmq_queue_messages_delivered_total",
+            "Deliveries to consumers that do not acknowledge", |a| a.delivered_auto_ack),
+        ("rabbitmq_queue_get_ack_total", "Messages fetched with an acknowledgement to follow",
+            |a| a.got_manual_ack),
+        ("rabbitmq_queue_get_total", "Messages fetched with no acknowledgement to follow",
+            |a| a.got_auto_ack),
+        ("rabbitmq_queue_get_empty_total", "Fetches that found nothing", |a| a.got_empty),
+        ("rabbitmq_queue_messages_redelivered_total", "Repeated deliveries",
+            |a| a.redelivered),
+        ("rabbitmq_queue_messages_acked_total", "Messages acknowledged",
+            |a| a.acknowledged),
+    ]),
+    (OWN, &[
+        ("leveret_queue_messages_duplicate_total", "Messages left out because their id was known",
+            |a| a.duplicates),
     ]),
 ];
 
@@ -102,34 +110,34 @@ impl Rows {
         self.queues.write(page);
         self.delay_lines.write(page);
         let totals = &overview.totals;
-        let whole_node = page.scope.is_aggregated().then_some(Fates {
+        let whole_node = page.scope.is_aggregated().then_some(History {
             labels: Labels::NONE,
             oldest_ready: overview.oldest_ready,
-            duplicates: totals.activity.duplicates,
+            activity: &totals.activity,
             dead_lettered: totals.dead_lettered,
             dropped: totals.dropped,
         });
-        let each_queue = self.queues.rows.iter().map(|(labels, report)| Fates {
+        let each_queue = self.queues.rows.iter().map(|(labels, report)| History {
             labels,
             oldest_ready: report.oldest_ready,
-            duplicates: report.activity.duplicates,
+            activity: &report.activity,
             dead_lettered: report.dead_lettered,
             dropped: report.dropped,
         });
-        write_fates(page, self.now, &each_queue.chain(whole_node).collect::<Vec<_>>());
+        write_history(page, self.now, &each_queue.chain(whole_node).collect::<Vec<_>>());
     }
 }
 
 /// What a queue and the whole node both have, but is no sum over the live queues.
-struct Fates<'a> {
+struct History<'a> {
     labels: &'a Labels,
     oldest_ready: Option<Millis>,
-    duplicates: u64,
+    activity: &'a Activity,
     dead_lettered: [u64; 4],
     dropped: [u64; 4],
 }
 
-fn write_fates(page: &mut Page, now: Millis, rows: &[Fates]) {
+fn write_history(page: &mut Page, now: Millis, rows: &[History]) {
     let help = "How long the oldest ready message has been stored; 0 without one";
     if let Some(page) = page.metric_of(OWN, "leveret_queue_oldest_message_age_seconds", help) {
         for row in rows {
@@ -137,13 +145,8 @@ fn write_fates(page: &mut Page, now: Millis, rows: &[Fates]) {
             page.sample(row.labels, Value::millis(age));
         }
     }
-    let help = "Messages left out because their id had been seen";
-    if let Some(page) = page.metric_of(OWN, "leveret_queue_messages_duplicate_total", help) {
-        for row in rows {
-            page.sample(row.labels, row.duplicates);
-        }
-    }
-    let mut by_reason = |name, help, read: fn(&Fates) -> [u64; 4]| {
+    write_rows(page, ACTIVITY, rows.iter().map(|row| (row.labels, row.activity)));
+    let mut by_reason = |name, help, read: fn(&History) -> [u64; 4]| {
         let Some(page) = page.metric_of(OWN, name, help) else { return };
         for row in rows {
             for (reason, word) in REASONS {
