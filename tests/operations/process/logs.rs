@@ -18,9 +18,12 @@ fn json_events(program: &Program) -> Vec<Value> {
     log.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
 }
 
-/// Asserts that both logs have each event: its level, a part of its text, and fields.
+/// Its level, a part of its text, and some of its fields.
+type Event<'a> = (&'a str, &'a str, &'a [(&'a str, &'a str)]);
+
+/// Asserts that both logs have each event.
 #[track_caller]
-fn assert_logged(program: &Program, expected: &[(&str, &str, &[(&str, &str)])]) {
+fn assert_logged(program: &Program, expected: &[Event]) {
     let events = json_events(program);
     for &(level, text, fields) in expected {
         let pairs = fields.iter().map(|(name, value)| format!(" {name}={value}"));

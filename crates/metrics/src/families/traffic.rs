@@ -64,7 +64,7 @@ pub(crate) fn write(page: &mut Page, overview: &Overview) {
     }
 }
 
-/// RabbitMQ counts a message that died and went nowhere under the strategy `disabled`.
+/// The strategies are those that RabbitMQ gives a classic queue with and without dead-lettering.
 fn write_deaths(
     page: &mut Page,
     Overview { totals, .. }: &Overview,
@@ -74,6 +74,6 @@ fn write_deaths(
     let strategy = |strategy| Labels::new(&[QUEUE_TYPE, ("dead_letter_strategy", strategy)]);
     let name = format!("rabbitmq_global_messages_dead_lettered_{name}_total");
     page.metric(&name, "Messages that died for this reason")
-        .sample(&strategy("at_least_once"), totals.dead_lettered[reason as usize])
+        .sample(&strategy("at_most_once"), totals.dead_lettered[reason as usize])
         .sample(&strategy("disabled"), totals.dropped[reason as usize]);
 }
