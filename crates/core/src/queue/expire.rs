@@ -89,10 +89,14 @@ impl Queue {
     }
 
     /// Under `drop-head`, kills the oldest messages of the lowest priority until the limits hold.
-    pub(super) fn trim(&mut self, step: &mut Step) {
+    /// It waits for those that expired by `until` and are yet to be read, since they take no room.
+    pub(super) fn trim(&mut self, until: Millis, step: &mut Step) {
         let Some(limit) = self.limit().filter(|_| self.rules.overflow == Overflow::DropHead) else {
             return;
         };
+        if self.next_expiry().is_some_and(|(_, expiry)| expiry.at() <= until) {
+            return;
+        }
         while self.may_depart() {
             let queued = self.queued();
             if queued.count <= limit.count && queued.bytes <= limit.bytes {

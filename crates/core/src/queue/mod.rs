@@ -149,15 +149,16 @@ impl Queue {
         let held_wake = self.release_due(step);
         loop {
             // A message whose deadline is this very moment may still be delivered: that is TTL 0.
-            self.expire(Millis(step.now.0.saturating_sub(1)), step);
+            let past = Millis(step.now.0.saturating_sub(1));
+            self.expire(past, step);
             // As in RabbitMQ, a requeue must fit before any consumer is asked. A publish need not.
             if std::mem::take(&mut self.requeued) {
-                self.trim(step);
+                self.trim(past, step);
             }
             self.dispatch(step);
             let freed = self.keys.times_freed();
             let expiry_wake = self.expire(step.now, step);
-            self.trim(step);
+            self.trim(step.now, step);
             if self.keys.times_freed() == freed {
                 self.wake_at = held_wake.min(expiry_wake).min(self.abandoned_at());
                 break;
