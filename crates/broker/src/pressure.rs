@@ -43,6 +43,8 @@ pub enum Stall {
 #[derive(Clone, Copy, Debug)]
 pub struct Resources {
     pub memory_used: u64,
+    /// The part of that taken by messages and ids that are in no segment.
+    pub unspilled_bytes: u64,
     pub memory_alarm: bool,
     pub disk_free: u64,
     pub disk_alarm: bool,
@@ -147,6 +149,7 @@ impl Node {
         let pressure = &self.pressure;
         Resources {
             memory_used: pressure.memory_used.load(Relaxed),
+            unspilled_bytes: pressure.unspilled.load(Relaxed),
             memory_alarm: pressure.is_raised(Alarm::Memory),
             disk_free: pressure.disk_free.load(Relaxed),
             disk_alarm: pressure.is_raised(Alarm::Disk),
