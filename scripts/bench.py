@@ -296,6 +296,12 @@ def parse_arguments() -> argparse.Namespace:
         metavar="DIR",
         help="where temporary data folders go; must be a real disk; default: %(default)s",
     )
+    add(
+        "--broker-core",
+        type=int,
+        metavar="N",
+        help="best the one that takes the disk's interrupts (/proc/interrupts); default: the last",
+    )
     add("--json", action="store_true", help="print JSON instead of a Markdown table")
     arguments = parser.parse_args()
     for unknown in set(arguments.workloads) - set(WORKLOADS):
@@ -331,13 +337,16 @@ def main() -> int:
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         sys.exit("error: two cores are needed, one for the broker and one for the load generator")
+    broker_core = cores[-1] if arguments.broker_core is None else arguments.broker_core
+    if broker_core not in cores:
+        sys.exit(f"error: there is no core {broker_core}; choose from {cores}")
     brokers = [arguments.only] if arguments.only else ["rabbitmq", "leveret"]
     cure = "conda-forge has rabbitmq-server=4.2.5; or pass --rabbitmq PATH or --only leveret"
     bench = Bench(
         rabbitmq=find_program(arguments.rabbitmq, cure) if "rabbitmq" in brokers else None,
         leveret=find_leveret(arguments.leveret),
-        broker_core=cores[0],
-        generator_core=cores[-1],
+        broker_core=broker_core,
+        generator_core=next(core for core in cores if core != broker_core),
         data_dir=arguments.data_dir.absolute(),
         duration=arguments.duration,
         huge_backlog=arguments.backlog_messages,

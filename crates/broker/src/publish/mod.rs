@@ -82,6 +82,12 @@ impl Draft {
     }
 }
 
+/// An empty vector points at no memory, and `memcmp` on that can take 100 ns with AVX-512.
+#[inline]
+fn same(kept: &[u8], name: &[u8]) -> bool {
+    kept.len() == name.len() && (name.is_empty() || kept == name)
+}
+
 impl Client {
     /// Checks and routes a message. A refused one is not staged, and takes no number.
     #[inline]
@@ -96,7 +102,7 @@ impl Client {
             (self.vhost.tables.read_arc(), self.node.now())
         });
         let exchange_id = match draft.exchange {
-            Some(id) if draft.exchange_name == exchange => id,
+            Some(id) if same(&draft.exchange_name, exchange) => id,
             _ => {
                 (draft.exchange, draft.key_decides) = (None, false);
                 self.grant.check_exchange(Action::Write, &String::from_utf8_lossy(exchange))?;
@@ -112,7 +118,7 @@ impl Client {
         let message = Message { exchange, routing_key, properties: raw_properties, body, envelope };
         let staging = &mut draft.staging;
         let mut delayed = 0;
-        if has_copies || !draft.key_decides || draft.key != routing_key {
+        if has_copies || !draft.key_decides || !same(&draft.key, routing_key) {
             let extra_keys = if has_copies { ExtraKeys::FromHeaders } else { ExtraKeys::None };
             let input = RouteInput { routing_key, properties, extra_keys, release: false };
             let definition = tables.topology.exchange_by_id(exchange_id);

@@ -69,6 +69,11 @@ impl Log {
         self.journal.synced()
     }
 
+    fn pending_bytes(&self) -> u64 {
+        let synced = self.synced();
+        self.appended().0 - synced.0
+    }
+
     /// Gives the end of the record, and leaves `entries` empty.
     pub(crate) fn append(&self, entries: &mut Entries) -> Position {
         let span = if entries.changes.is_empty() {
@@ -177,15 +182,30 @@ impl Node {
 
 pub(super) struct Syncer {
     node: Arc<Node>,
-    /// When the records that are pending were first seen.
-    pending_since: Option<u64>,
-    /// When the last record was synced, until the journal is sealed.
+    /// When it last knew of nothing pending.
+    caught_up_at: u64,
+    /// When it last synced, until it has sealed the journal.
     unsealed_since: Option<u64>,
 }
 
 impl Syncer {
     pub(super) fn new(node: Arc<Node>) -> Self {
-        Self { unsealed_since: Some(node.steady_millis()), pending_since: None, node }
+        let now = node.steady_millis();
+        Self { node, caught_up_at: now, unsealed_since: Some(now) }
+    }
+
+    /// It keeps looking for a while, so that a steady trickle of records never has to wake it.
+    fn rest(&mut self, now: u64) -> Result<Pause, StoreError> {
+        let log = &self.node.storage.log;
+        self.caught_up_at = now;
+        if self.unsealed_since.is_some_and(|since| now - since < SEAL_MS) {
+            return Ok(Pause::millis(LAZY_MS));
+        }
+        self.unsealed_since = None;
+        log.seal()?;
+        // A swap, so that a record which the next line misses sees the flag.
+        log.is_dozing.swap(true, SeqCst);
+        Ok(if log.pending_bytes() == 0 { Pause::UntilSignal } else { Pause::None })
     }
 }
 
@@ -201,30 +221,14 @@ impl Chore for Syncer {
     fn step(&mut self) -> Result<Pause, StoreError> {
         let log = &self.node.storage.log;
         let now = self.node.steady_millis();
-        let pending = || {
-            let synced = log.synced();
-            log.appended().0 - synced.0
-        };
-        if pending() == 0 {
-            // A swap, so that a record which the next line misses sees the flag.
-            log.is_dozing.swap(true, SeqCst);
+        let (pending, waited) = (log.pending_bytes(), now - self.caught_up_at);
+        if pending == 0 {
+            return self.rest(now);
         }
-        if pending() == 0 {
-            self.pending_since = None;
-            return Ok(match self.unsealed_since.map(|since| now - since) {
-                Some(idle) if idle < SEAL_MS => Pause::millis(SEAL_MS - idle),
-                Some(_) => {
-                    self.unsealed_since = None;
-                    log.seal().map(|()| Pause::None)?
-                }
-                None => Pause::UntilSignal,
-            });
-        }
-        let waited = now - *self.pending_since.get_or_insert(now);
-        if waited < LAZY_MS && pending() < LAZY_BYTES && log.waiters.lock().is_empty() {
+        if waited < LAZY_MS && pending < LAZY_BYTES && log.waiters.lock().is_empty() {
             return Ok(Pause::millis(LAZY_MS - waited));
         }
-        (self.pending_since, self.unsealed_since) = (None, Some(now));
+        (self.caught_up_at, self.unsealed_since) = (now, Some(now));
         self.node.sync().map(|_| Pause::None)
     }
 }
