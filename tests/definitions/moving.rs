@@ -66,6 +66,27 @@ fn importing_a_brokers_own_export_changes_nothing() {
 }
 
 #[test]
+fn a_second_import_changes_only_what_the_file_has_changed() {
+    let (site, mut document) = (Site::start(), shop());
+    document["global_parameters"] = json!([]);
+    site.import(document.clone());
+    let journaled = site.node().journaled();
+
+    site.import(document.clone());
+    assert_eq!(site.node().journaled(), journaled);
+
+    document["users"][0]["password"] = "turnip".into();
+    document["permissions"][0]["read"] = "^none$".into();
+    document["topic_permissions"][0]["read"] = "^none$".into();
+    site.import(document.clone());
+    assert!(site.admits("clerk", "turnip", "shop"));
+    let export = site.export();
+    for section in ["permissions", "topic_permissions"] {
+        assert_eq!(export[section][0], document[section][0]);
+    }
+}
+
+#[test]
 fn an_import_removes_nothing_and_its_policies_reach_existing_queues() {
     let site = Site::start();
     let channel = site.channel("/");

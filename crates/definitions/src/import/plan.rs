@@ -65,17 +65,28 @@ impl<'a> Plan<'a> {
         for host in self.hosts.into_values() {
             host.apply(node, login)?;
         }
+        // A file is imported at every start, and the log should tell only of real changes.
+        let mut accounts: BTreeMap<_, _> =
+            node.accounts().into_iter().map(|a| (a.user.name.clone(), a)).collect();
         for (name, user) in self.users {
-            if node.account(&name).is_none_or(|account| account.user != user) {
+            if accounts.get(&name).is_none_or(|account| account.user != user) {
                 node.put_user(user);
             }
         }
         // First, so that a new user is at no moment free of them.
         for (shape, topic) in self.topic_permissions {
-            node.set_topic_permission(&shape.user, &shape.vhost, &shape.exchange, topic)?;
+            let place = (shape.vhost, shape.exchange);
+            let account = accounts.get_mut(&shape.user);
+            if account.and_then(|a| a.topic_permissions.remove(&place)).as_ref() != Some(&topic) {
+                node.set_topic_permission(&shape.user, &place.0, &place.1, topic)?;
+            }
         }
         for (shape, permission) in self.permissions {
-            node.set_permission(&shape.user, &shape.vhost, permission)?;
+            let account = accounts.get_mut(&shape.user);
+            let current = account.and_then(|account| account.permissions.remove(&shape.vhost));
+            if current.as_ref() != Some(&permission) {
+                node.set_permission(&shape.user, &shape.vhost, permission)?;
+            }
         }
         for parameter in self.global_parameters {
             parameter.apply(node)?;

@@ -58,10 +58,11 @@ impl User {
     /// The user as `node` would have it: a password left out is cleared, a limit left out stays.
     pub fn check(&self, node: &Node) -> Result<access::User, Refusal> {
         check_name("the name of the user", &self.name)?;
-        let limits = node.account(&self.name).map(|account| account.user.limits);
+        let current = node.account(&self.name).map(|account| account.user);
+        let limits = current.as_ref().map(|user| user.limits);
         Ok(access::User {
             name: self.name.clone(),
-            password: self.hash(node.settings().hashing)?,
+            password: self.hash(node.settings().hashing, current.map(|user| user.password))?,
             tags: self.tags.clone(),
             limits: self.limits.over_user(limits.unwrap_or_default())?,
         })
@@ -71,12 +72,19 @@ impl User {
         Ok(node.put_user(self.check(node)?))
     }
 
-    fn hash(&self, default: Hashing) -> Result<PasswordHash, Refusal> {
+    fn hash(
+        &self,
+        default: Hashing,
+        current: Option<PasswordHash>,
+    ) -> Result<PasswordHash, Refusal> {
         let [password, hash] = [&self.password, &self.password_hash]
             .map(|secret| secret.as_ref().filter(|secret| !secret.0.is_empty()));
         match (password, hash) {
             (Some(_), Some(_)) => Err(invalid("give either password or password_hash, not both")),
-            (Some(password), None) => Ok(PasswordHash::new(&password.0, default)),
+            (Some(password), None) => Ok(current
+                // A new salt would make the same password look like a change.
+                .filter(|hash| hash.hashing() == default && hash.verify(password.0.as_bytes()))
+                .unwrap_or_else(|| PasswordHash::new(&password.0, default))),
             (None, Some(hash)) => {
                 let hashing = self.hashing_algorithm.as_deref().map(Hashing::parse).transpose()?;
                 PasswordHash::from_base64(&hash.0, hashing.unwrap_or(default))
