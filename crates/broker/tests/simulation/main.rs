@@ -8,4 +8,5 @@ mod ledger;
 mod letter;
 mod machine;
 mod model;
+mod scattered;
 mod seeds;

@@ -56,6 +56,7 @@ impl Run {
     fn new(seed: u64) -> Self {
         let (mut rng, mut machine) = (Rng::with_seed(seed), Machine::new(seed));
         let arguments = Arguments::random(&mut rng);
+        println!("{arguments:?}");
         machine.declare(DEAD, &Table::new());
         machine.declare(QUEUE, &arguments.table());
         let (model, dead) = (Model::new(arguments, START), Model::default());
@@ -63,7 +64,9 @@ impl Run {
     }
 
     fn operate(mut self) -> Self {
-        match self.rng.u8(..100) {
+        let operation = self.rng.u8(..100);
+        println!("operation {operation} at {} ms", self.model.now - START);
+        match operation {
             0..30 => self.publish(),
             30..42 => (0..self.rng.u8(1..8)).for_each(|_| self.get()),
             42..48 => self.subscribe(),
@@ -126,6 +129,7 @@ impl Run {
 
     fn publish(&mut self) {
         let letters: Vec<_> = (0..self.rng.u8(1..14)).map(|_| self.letter()).collect();
+        letters.iter().for_each(|letter| println!("{letter:?}"));
         assert_eq!(self.machine.publish(QUEUE, &letters), self.model.publish(&letters));
     }
 
@@ -167,15 +171,34 @@ impl Run {
         {
             self.cancel();
         }
+        self.pass_deadlines();
         self.rng.shuffle(&mut self.out);
         let count = self.rng.usize(..=self.out.len());
-        self.give_back(count, outcome);
+        // Retries are stored anew as they are read, so the first may die before the last is back.
+        let may_die = self.model.arguments.is_limited()
+            || self.model.out_deadlines().any(|at| at < self.model.now);
+        if may_die && self.model.arguments.counts_deliveries() {
+            for _ in 0..count {
+                self.give_back(1, outcome);
+                self.compare();
+            }
+        } else {
+            self.give_back(count, outcome);
+        }
+    }
+
+    /// In its last millisecond, whether a message that comes back expires depends on the disk.
+    fn pass_deadlines(&mut self) {
+        while self.model.out_deadlines().any(|at| at == self.model.now) {
+            self.wait_for(1);
+        }
     }
 
     fn give_back(&mut self, count: usize, outcome: Outcome) {
         let (queue, mut draft) = (self.machine.queue(QUEUE), Draft::default());
         let current = self.consumer.as_ref().map(|consumer| consumer.subscription.id);
         for (delivery, consumer) in self.out.drain(..count) {
+            println!("{outcome:?} {}", delivery.number);
             draft.settle(&queue, Settlement { receipt: delivery.receipt, outcome, consumer });
             self.model.settle(delivery.number, outcome);
             self.model.credit += u64::from(consumer.is_some() && consumer == current);
@@ -183,9 +206,14 @@ impl Run {
         self.machine.commit(&mut draft);
     }
 
-    /// Stops just before each event and at it, so that nothing is early or late.
     fn wait(&mut self) {
-        let end = self.model.now + self.rng.choice([1, 10, 50, 150, 600]).unwrap();
+        let span_ms = self.rng.choice([1, 10, 50, 150, 600]).unwrap();
+        self.wait_for(span_ms);
+    }
+
+    /// Stops just before each event and at it, so that nothing is early or late.
+    fn wait_for(&mut self, span_ms: u64) {
+        let end = self.model.now + span_ms;
         while self.model.now < end {
             let event = self.model.next_event().min(end);
             for now in [event - 1, event] {
@@ -209,13 +237,14 @@ impl Run {
             self.out.clear();
             self.machine.node.sync().unwrap();
         } else {
+            self.pass_deadlines();
             self.give_back(self.out.len(), Outcome::Interrupted);
             self.compare();
             self.machine.stop().unwrap();
         }
         let disk = if self.rng.bool() { disk.reboot() } else { disk.restart_process() };
-        // A retry that is overdue expires only once it has been read, and so out of order.
-        if !self.model.awaits_retry() {
+        // One that is overdue expires only once it has been read, and so out of order.
+        if !self.model.holds_short_lived() {
             self.model.now += self.rng.choice([0, 0, 100, 1_500]).unwrap();
         }
         self.model.restart(is_crash);

@@ -216,8 +216,14 @@ impl Model {
         }
     }
 
-    pub fn awaits_retry(&self) -> bool {
-        self.items.iter().any(|item| item.is_retry && matches!(item.state, State::Held { .. }))
+    pub fn out_deadlines(&self) -> impl Iterator<Item = u64> {
+        self.items.iter().filter(|item| item.state == State::Out).map(|item| item.deadline)
+    }
+
+    /// Whether a held message could expire in the moment that it is released.
+    pub fn holds_short_lived(&self) -> bool {
+        let mut held = self.items.iter().filter(|item| matches!(item.state, State::Held { .. }));
+        held.any(|item| item.is_retry || self.deadline(&item.letter) == self.now)
     }
 
     /// When something next happens by time alone.
