@@ -7,6 +7,7 @@ mod support;
 
 mod access;
 mod fixtures;
+mod metrics;
 mod policies;
 mod process;
 mod restarts;

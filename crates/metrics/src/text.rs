@@ -88,18 +88,14 @@ impl<'a> Page<'a> {
         &mut self,
         (name, help): (&str, &str),
         labels: &Labels,
-        bounds: &[Value],
+        bounds: &[f64],
         counts: &[u64],
         sum: Value,
     ) {
         self.begin(name, "histogram", help);
         let mut so_far = 0;
         for (at, count) in counts.iter().enumerate() {
-            let mut bound = String::new();
-            match bounds.get(at) {
-                Some(value) => value.write(&mut bound),
-                None => bound.push_str("+Inf"),
-            }
+            let bound = bounds.get(at).map_or_else(|| "+Inf".into(), |&bound| spell(bound));
             so_far += count;
             self.line("_bucket", &labels.clone().with("le", &bound), so_far.into());
         }
@@ -125,5 +121,13 @@ impl<'a> Page<'a> {
         self.text.push(' ');
         value.write(&mut self.text);
         self.text.push('\n');
+    }
+}
+
+/// A bucket's bound as Prometheus 3 rewrites it and dashboards ask for it. Older ones keep the text.
+fn spell(bound: f64) -> String {
+    match format!("{bound:e}").split_once('e') {
+        Some((digits, exponent)) if bound >= 1e6 => format!("{digits}e+{exponent:0>2}"),
+        _ => format!("{bound:?}"),
     }
 }

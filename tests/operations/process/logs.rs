@@ -80,6 +80,45 @@ fn the_life_of_the_node_and_of_its_clients_is_logged() {
 }
 
 #[test]
+fn what_an_administrator_changes_is_logged_without_its_secrets() {
+    let mut program = Program::start(&format!("{JSON_FILE}log.default.level = debug"));
+    let access = fs::read_to_string(program.path("data/admin.json")).unwrap();
+    let access: Value = serde_json::from_str(&access).unwrap();
+    for command in [
+        "vhosts add shop",
+        &format!("ctl add_user ann {PASSWORD}"),
+        &format!("ctl change_password ann {PASSWORD}2"),
+        "users set-permissions ann a b c -p shop",
+        "users set-topic-permissions ann amq.topic a b -p shop",
+        "users set-limit ann max-connections 50",
+        r#"policies set lazy ^q {"queue-mode":"lazy"} -p shop"#,
+        "policies delete lazy -p shop",
+        "users delete ann",
+        "vhosts delete shop",
+    ] {
+        program.administer(&command.split(' ').collect::<Vec<_>>());
+    }
+    let log = program.stop();
+
+    let (ann, shop, lazy) = (("user", "ann"), ("vhost", "shop"), ("policy", "lazy"));
+    assert_logged(
+        &program,
+        &[
+            ("info", "vhost added", &[shop]),
+            ("info", "user added", &[ann]),
+            ("info", "user changed", &[ann]),
+            ("info", "permissions changed", &[ann, shop]),
+            ("info", "policy set", &[shop, lazy]),
+            ("warning", "queue-mode has no effect", &[shop, lazy]),
+            ("info", "policy cleared", &[shop, lazy]),
+            ("info", "user deleted", &[ann]),
+            ("info", "vhost deleted", &[shop]),
+        ],
+    );
+    assert!(!log.contains(PASSWORD) && !log.contains(access["token"].as_str().unwrap()), "{log}");
+}
+
+#[test]
 fn an_alarm_is_logged_with_its_cure() {
     let program = Program::start("disk_free_limit.absolute = 100000TB");
     program.logged(&["[warning] low on disk", "disk_free_limit"]);

@@ -81,7 +81,7 @@ pub(crate) fn write(page: &mut Page, node: &Node, process: Process, overview: &O
         page.histogram(
             ("leveret_journal_sync_seconds", "How long the journal takes to write and sync"),
             Labels::NONE,
-            &SyncLatency::BUCKETS_MICROS.map(Value::Micros),
+            &SyncLatency::BUCKETS_MICROS.map(|micros| micros as f64 / 1e6),
             &counts,
             Value::Micros(total_micros),
         );

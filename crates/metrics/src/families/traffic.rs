@@ -6,7 +6,7 @@ use leveret_core::rules::DeathReason;
 use super::queues::REASONS;
 use super::{Family, write_one};
 use crate::Overview;
-use crate::text::{Labels, Page, Value};
+use crate::text::{Labels, Page};
 
 const PROTOCOL: (&str, &str) = ("protocol", "amqp091");
 const QUEUE_TYPE: (&str, &str) = ("queue_type", "rabbit_classic_queue");
@@ -55,7 +55,7 @@ pub(crate) fn write(page: &mut Page, overview: &Overview) {
     page.histogram(
         ("rabbitmq_message_size_bytes", "The sizes of published bodies"),
         &protocol,
-        &SIZE_BUCKETS.map(Value::Count),
+        &SIZE_BUCKETS.map(|bytes| bytes as f64),
         &totals.traffic.sizes,
         totals.traffic.received_bytes.into(),
     );

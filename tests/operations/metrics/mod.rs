@@ -1,0 +1,6 @@
+//! What Prometheus gets.
+
+mod counters;
+mod endpoints;
+mod own;
+mod scrape;
