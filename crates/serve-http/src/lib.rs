@@ -22,6 +22,7 @@ use axum::response::Response;
 use leveret_broker::Node;
 use leveret_metrics::Process;
 use leveret_net::{Peer, Secret, Stream, Tls};
+use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 
 use self::history::History;
@@ -96,13 +97,24 @@ pub struct Server {
     turns: Arc<Semaphore>,
     scrapes: Arc<Semaphore>,
     history: History,
+    /// Held while a user or a virtual host is read and written back, so that no change is lost.
+    editing: Mutex<()>,
 }
 
 impl Server {
     pub fn new(node: Arc<Node>, options: Options, stopping: watch::Sender<bool>) -> Arc<Self> {
         let [turns, scrapes] = [HANDLERS, SCRAPES].map(|most| Arc::new(Semaphore::new(most)));
         let (routes, history) = (api::routes(), History::default());
-        Arc::new(Self { node, options, stopping, routes, turns, scrapes, history })
+        Arc::new(Self {
+            node,
+            options,
+            stopping,
+            routes,
+            turns,
+            scrapes,
+            history,
+            editing: Mutex::default(),
+        })
     }
 
     /// Serves the API on one connection, to its end.

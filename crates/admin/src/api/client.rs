@@ -171,7 +171,8 @@ impl Client {
                 Error::NotFound(format!("not found: {}", route.describe()))
             }
             (405, _) => Error::Failed(format!("{url} does not offer {}", route.describe())),
-            (400..500, _) => Error::Refused(reason),
+            (400..500, _) => Error::Refused(body["detail"].as_str().map_or(reason, str::to_owned)),
+            (503, _) if body["error"] == "service_unavailable" => Error::Refused(reason),
             (502..=504, _) => Error::Unreachable(format!("{url} is not available: {reason}")),
             _ => Error::Failed(format!("the broker failed: {reason}")),
         }

@@ -9,14 +9,6 @@ use crate::Overview;
 use crate::scope::Scope;
 use crate::text::{Labels, Page, Value};
 
-/// As the header `x-death` spells them.
-pub(super) const REASONS: [(DeathReason, &str); 4] = [
-    (DeathReason::Rejected, "rejected"),
-    (DeathReason::Expired, "expired"),
-    (DeathReason::MaxLength, "maxlen"),
-    (DeathReason::DeliveryLimit, "delivery_limit"),
-];
-
 /// The family of the metrics that RabbitMQ lacks.
 const OWN: &str = "leveret_queue_metrics";
 
@@ -149,8 +141,11 @@ fn write_history(page: &mut Page, now: Millis, rows: &[History]) {
     let mut by_reason = |name, help, read: fn(&History) -> [u64; 4]| {
         let Some(page) = page.metric_of(OWN, name, help) else { return };
         for row in rows {
-            for (reason, word) in REASONS {
-                page.sample(&row.labels.clone().with("reason", word), read(row)[reason as usize]);
+            for reason in DeathReason::ALL {
+                page.sample(
+                    &row.labels.clone().with("reason", reason.name()),
+                    read(row)[reason as usize],
+                );
             }
         }
     };

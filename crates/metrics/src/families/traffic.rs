@@ -3,7 +3,6 @@
 use leveret_broker::{Activity, SIZE_BUCKETS};
 use leveret_core::rules::DeathReason;
 
-use super::queues::REASONS;
 use super::{Family, write_one};
 use crate::Overview;
 use crate::text::{Labels, Page};
@@ -59,8 +58,8 @@ pub(crate) fn write(page: &mut Page, overview: &Overview) {
         &totals.traffic.sizes,
         totals.traffic.received_bytes.into(),
     );
-    for (reason, name) in REASONS {
-        write_deaths(page, overview, reason, name);
+    for reason in DeathReason::ALL {
+        write_deaths(page, overview, reason, reason.name());
     }
 }
 

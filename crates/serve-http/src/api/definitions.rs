@@ -22,7 +22,7 @@ pub(super) fn routes() -> Router {
 }
 
 fn export(call: &Call) -> Result {
-    call.vhosts()?;
+    call.vhosts().map_err(|_| Failure::bad_request("vhost_not_found"))?;
     ok(leveret_definitions::export(call.node(), call.optional("vhost")))
 }
 

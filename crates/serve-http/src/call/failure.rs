@@ -12,13 +12,15 @@ pub(crate) struct Failure {
     status: StatusCode,
     error: &'static str,
     reason: String,
+    /// What RabbitMQ's fixed reason leaves out.
+    detail: Option<String>,
     /// Has a browser ask for a password, and a script send the one that it has.
     challenges: bool,
 }
 
 impl Failure {
     pub(crate) fn new(status: StatusCode, error: &'static str, reason: impl Into<String>) -> Self {
-        Self { status, error, reason: reason.into(), challenges: false }
+        Self { status, error, reason: reason.into(), detail: None, challenges: false }
     }
 
     pub(crate) fn challenge() -> Self {
@@ -58,7 +60,9 @@ impl Failure {
 impl From<Refusal> for Failure {
     fn from(Refusal { kind, text }: Refusal) -> Self {
         match kind {
-            RefusalKind::AccessRefused => Self::refused(format!("Access refused: {text}")),
+            RefusalKind::AccessRefused => {
+                Self { detail: Some(text), ..Self::refused("Access refused.") }
+            }
             RefusalKind::NotFound => Self::missing(text),
             RefusalKind::InternalError => Self::internal(text),
             RefusalKind::ResourceLocked
@@ -71,8 +75,11 @@ impl From<Refusal> for Failure {
 
 impl IntoResponse for Failure {
     fn into_response(self) -> Response {
-        let body = super::json(&json!({"error": self.error, "reason": self.reason}));
-        let mut response = (self.status, body).into_response();
+        let mut body = json!({"error": self.error, "reason": self.reason});
+        if let Some(detail) = self.detail {
+            body["detail"] = detail.into();
+        }
+        let mut response = (self.status, super::json(&body)).into_response();
         if self.challenges {
             let realm = HeaderValue::from_static("Basic realm=\"Leveret Management\"");
             response.headers_mut().insert(header::WWW_AUTHENTICATE, realm);

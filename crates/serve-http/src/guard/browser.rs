@@ -2,10 +2,11 @@
 
 use std::net::IpAddr;
 
+use axum::extract::Request;
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 
-use crate::call::{Failure, Result};
+use crate::call::{Failure, JSON, Result};
 
 /// Where a request comes from.
 pub(super) enum Site {
@@ -18,7 +19,8 @@ pub(super) enum Site {
 }
 
 impl Site {
-    pub(super) fn of(headers: &HeaderMap, allowed: &[String]) -> Result<Self> {
+    pub(super) fn of(request: &Request, allowed: &[String]) -> Result<Self> {
+        let headers = request.headers();
         let origin = headers.get(header::ORIGIN);
         // The browser's own verdict comes first, as it holds behind a proxy that rewrites `Host`.
         let is_own = match headers.get("sec-fetch-site") {
@@ -30,10 +32,11 @@ impl Site {
             Some(origin) if allowed.iter().any(|allowed| allowed == origin) => {
                 Ok(Self::Trusted(origin.clone()))
             }
-            Some(_) if allowed.iter().any(|allowed| allowed == "*") => Ok(Self::Stranger),
-            _ => Err(Failure::new(
-                StatusCode::FORBIDDEN,
-                "forbidden",
+            Some(_) if allowed.iter().any(|allowed| allowed == "*") => match is_form(request) {
+                true => Err(forbidden("a POST from another site must be application/json")),
+                false => Ok(Self::Stranger),
+            },
+            _ => Err(forbidden(
                 "this request comes from another site; see management.cors.allow_origins",
             )),
         }
@@ -58,6 +61,17 @@ impl Site {
             (header::VARY, text("origin")),
         ]);
     }
+}
+
+fn forbidden(reason: &str) -> Failure {
+    Failure::new(StatusCode::FORBIDDEN, "forbidden", reason)
+}
+
+/// A browser sends one without asking first, with any password that it remembers.
+fn is_form(request: &Request) -> bool {
+    let content_type = request.headers().get(header::CONTENT_TYPE);
+    request.method() == Method::POST
+        && !content_type.is_some_and(|text| text.as_bytes().starts_with(JSON.as_bytes()))
 }
 
 fn is_origin_of_host(origin: &HeaderValue, headers: &HeaderMap) -> bool {

@@ -2,7 +2,7 @@
 
 use axum::http::{HeaderMap, StatusCode, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use leveret_broker::{Account, Attempt, ConnectionEntry, Login, LoginError};
+use leveret_broker::{Account, Attempt, Login, LoginError};
 use leveret_core::access::Tag;
 use leveret_net::Peer;
 use subtle::ConstantTimeEq;
@@ -79,7 +79,7 @@ impl Caller {
             || matches!(self, Self::User(account) if account.permissions.contains_key(vhost))
     }
 
-    /// Whether it may see the virtual host's totals, limits and connections.
+    /// Whether it may see the virtual host's totals and limits.
     pub(crate) fn may_watch(&self, vhost: &str) -> bool {
         self.has(Tag::Monitoring) || self.may_enter(vhost)
     }
@@ -88,8 +88,9 @@ impl Caller {
         matches!(self, Self::User(account) if account.user.name == user)
     }
 
-    pub(crate) fn may_see(&self, connection: &ConnectionEntry) -> bool {
-        self.has(Tag::Monitoring) || self.is(&connection.user)
+    /// Whether it may see the user's connections and limits.
+    pub(crate) fn may_see(&self, user: &str) -> bool {
+        self.has(Tag::Monitoring) || self.is(user)
     }
 }
 

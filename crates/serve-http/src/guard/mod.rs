@@ -17,7 +17,7 @@ use crate::Server;
 use crate::call::{Failure, Result};
 
 pub(crate) async fn answer(server: Arc<Server>, peer: Peer, request: Request) -> Response {
-    let site = match Site::of(request.headers(), &server.options.cors_origins) {
+    let site = match Site::of(&request, &server.options.cors_origins) {
         Ok(site) => site,
         Err(failure) => return failure.into_response(),
     };

@@ -1,7 +1,7 @@
 //! The limits of virtual hosts and users.
 
 use axum::http::Method;
-use leveret_core::access::{Tag, User};
+use leveret_core::access::User;
 use leveret_definitions::shape::Limits;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -31,6 +31,7 @@ pub(super) fn of_vhosts(call: &Call) -> Result {
 }
 
 pub(super) fn set_on_vhost(call: &Call) -> Result {
+    let _editing = call.server.editing.lock();
     let (vhost, wanted, mut outcome) = (call.vhost()?, wanted(call)?, Ok(()));
     call.node().put_vhost(vhost.name(), |settings| {
         outcome = wanted.over_vhost(settings.limits).map(|limits| settings.limits = limits);
@@ -41,18 +42,15 @@ pub(super) fn set_on_vhost(call: &Call) -> Result {
 
 /// Anyone may see their own.
 pub(super) fn of_users(call: &Call) -> Result {
-    let is_visible = |name: &str| call.caller.has(Tag::Monitoring) || call.caller.is(name);
-    if !call.optional("user").is_none_or(is_visible) {
-        call.caller.require(Tag::Monitoring)?;
-    }
     let users = users::selected(call)?.into_iter().map(|account| account.user);
-    let visible = users.filter(|user| is_visible(&user.name));
+    let visible = users.filter(|user| call.caller.may_see(&user.name));
     call.list(visible.filter_map(|user| describe("user", &user.name, user.limits.into())))
 }
 
 pub(super) fn set_on_user(call: &Call) -> Result {
+    let _editing = call.server.editing.lock();
     let account = call.node().account(call.param("user"));
-    let user = account.ok_or_else(|| Failure::missing("user_not_found"))?.user;
+    let user = account.ok_or_else(|| Failure::bad_request("user_not_found"))?.user;
     call.node().put_user(User { limits: wanted(call)?.over_user(user.limits)?, ..user });
     done()
 }

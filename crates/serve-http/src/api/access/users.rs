@@ -47,10 +47,12 @@ pub(super) fn show(call: &Call) -> Result {
 }
 
 pub(super) fn put(call: &Call) -> Result {
+    let _editing = call.server.editing.lock();
     stored(User { name: call.param("user").into(), ..call.read()? }.apply(call.node())?)
 }
 
 pub(super) fn delete(call: &Call) -> Result {
+    let _editing = call.server.editing.lock();
     deleted(call.node().delete_user(call.param("user")))
 }
 
@@ -59,6 +61,7 @@ pub(super) fn delete_many(call: &Call) -> Result {
     struct Names {
         users: Vec<String>,
     }
+    let _editing = call.server.editing.lock();
     for name in call.read::<Names>()?.users {
         call.node().delete_user(&name);
     }

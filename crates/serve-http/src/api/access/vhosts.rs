@@ -43,6 +43,7 @@ pub(super) fn show(call: &Call) -> Result {
 }
 
 pub(super) fn put(call: &Call) -> Result {
+    let _editing = call.server.editing.lock();
     let vhost = shape::Vhost { name: call.param("vhost").into(), ..call.read()? };
     if let Some(key) = vhost.ineffective_keys().next() {
         return Err(unsupported(key));
@@ -51,6 +52,7 @@ pub(super) fn put(call: &Call) -> Result {
 }
 
 pub(super) fn delete(call: &Call) -> Result {
+    let _editing = call.server.editing.lock();
     deleted(call.node().delete_vhost(call.param("vhost")))
 }
 

@@ -76,7 +76,9 @@ fn own_share(call: &Call) -> Result<Overview> {
     let exchanges = call.vhosts()?.iter().map(|vhost| vhost.exchange_count() as u64).sum();
     let mut share = Overview { exchanges, ..Overview::default() };
     call.node().census(|sighting| match &sighting {
-        Sighting::Connection(entry, _) if call.caller.may_see(entry) => share.count(&sighting),
+        Sighting::Connection(entry, _) if call.caller.may_see(&entry.user) => {
+            share.count(&sighting)
+        }
         Sighting::Queue(queue, report) | Sighting::DelayLine(queue, report)
             if call.caller.may_enter(queue.vhost().name()) =>
         {

@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{exchange_name, exchanges, queues};
+use super::exchange_name;
 use crate::call::{Call, Failure, Result, deleted};
 use crate::listing::Item;
 
@@ -91,18 +91,17 @@ pub(super) fn list(call: &Call) -> Result {
 }
 
 pub(super) fn to_queue(call: &Call) -> Result {
-    let queue = queues::existing(call)?;
-    answer(call, leading_to(queue.vhost(), &Destination::Queue(queue.name().to_string())))
+    answer(call, leading_to(&*call.vhost()?, &Destination::Queue(call.param("queue").into())))
 }
 
 pub(super) fn to_exchange(call: &Call) -> Result {
-    let destination = Destination::Exchange(exchanges::existing(call)?.name);
+    let destination = Destination::Exchange(exchange_name(call.param("exchange")).into());
     answer(call, leading_to(&*call.vhost()?, &destination))
 }
 
 pub(super) fn from_exchange(call: &Call) -> Result {
-    let (vhost, name) = (call.vhost()?, exchanges::existing(call)?.name);
-    answer(call, if name.is_empty() { all_implicit(&vhost) } else { vhost.bindings_from(&name) })
+    let (vhost, name) = (call.vhost()?, exchange_name(call.param("exchange")));
+    answer(call, if name.is_empty() { all_implicit(&vhost) } else { vhost.bindings_from(name) })
 }
 
 fn destination(call: &Call) -> Result<Destination> {

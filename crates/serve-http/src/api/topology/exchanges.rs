@@ -31,7 +31,7 @@ impl Item for Shown<'_> {
 }
 
 /// The one in the path.
-pub(super) fn existing(call: &Call) -> Result<ExchangeDefinition> {
+fn existing(call: &Call) -> Result<ExchangeDefinition> {
     call.vhost()?.exchange(exchange_name(call.param("exchange"))).ok_or_else(Failure::not_found)
 }
 

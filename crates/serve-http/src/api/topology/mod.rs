@@ -63,7 +63,7 @@ pub(super) fn routes() -> Router {
         .route("/operator-policies/{vhost}", get(user(|call| policies::list(call, Operator))))
         .route(
             "/operator-policies/{vhost}/{name}",
-            get(maker(|call| policies::show(call, Operator)))
+            get(by(Administrator, |call| policies::show(call, Operator)))
                 .put(by(Administrator, |call| policies::put(call, Operator)))
                 .delete(by(Administrator, |call| policies::delete(call, Operator))),
         )

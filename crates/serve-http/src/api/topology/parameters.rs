@@ -24,11 +24,13 @@ pub(super) fn show(call: &Call) -> Result {
 }
 
 pub(super) fn put(call: &Call) -> Result {
+    let _editing = call.server.editing.lock();
     let [component, vhost, name] = ["component", "vhost", "name"].map(|key| call.param(key).into());
     stored(Parameter { component, vhost, name, ..call.read()? }.apply(call.node())?)
 }
 
 pub(super) fn delete(call: &Call) -> Result {
+    let _editing = call.server.editing.lock();
     let (vhost, node) = (call.vhost()?, call.node());
     match selected(call)?.pop().ok_or_else(Failure::not_found)?.check()? {
         Setting::OperatorPolicy(policy) => {

@@ -101,7 +101,7 @@ fn by_reason(counts: [u64; 4]) -> Value {
 }
 
 /// The one in the path.
-pub(super) fn existing(call: &Call) -> Result<Arc<LiveQueue>> {
+fn existing(call: &Call) -> Result<Arc<LiveQueue>> {
     call.vhost()?.queue(call.param("queue")).ok_or_else(Failure::not_found)
 }
 

@@ -7,7 +7,6 @@ use serde_json::{Value, json};
 use tracing::info;
 
 use crate::call::{Call, Failure, Result, done};
-use crate::guard::Caller;
 use crate::history::{Rates, Reading};
 use crate::listing::Item;
 
@@ -32,7 +31,10 @@ impl Open {
 
 /// Those that the path names and the caller may see.
 pub(super) fn selected(call: &Call) -> Result<Vec<Open>> {
-    call.vhosts_if(Caller::may_watch)?;
+    call.vhosts()?;
+    if call.optional("user").is_some_and(|user| !call.caller.may_see(user)) {
+        return Err(not_theirs());
+    }
     let mut entries = call.node().connections();
     entries.retain(|entry| {
         call.selects("vhost", &entry.vhost)
@@ -42,11 +44,11 @@ pub(super) fn selected(call: &Call) -> Result<Vec<Open>> {
     if call.optional("connection").is_some() {
         require_sight(call, entries.first().ok_or_else(Failure::not_found)?)?;
     }
-    Ok(entries.into_iter().filter(|e| call.caller.may_see(e)).filter_map(Open::new).collect())
+    Ok(entries.into_iter().filter(|e| call.caller.may_see(&e.user)).filter_map(Open::new).collect())
 }
 
 pub(super) fn require_sight(call: &Call, entry: &ConnectionEntry) -> Result<()> {
-    call.caller.may_see(entry).then_some(()).ok_or_else(not_theirs)
+    call.caller.may_see(&entry.user).then_some(()).ok_or_else(not_theirs)
 }
 
 fn not_theirs() -> Failure {

@@ -39,6 +39,9 @@ pub(super) fn encode(json: &Value) -> Result<Vec<u8>> {
         return Err(Failure::bad_request("properties must be an object"));
     }
     let headers = Some(&json["headers"]).filter(|headers| !headers.is_null());
+    if headers.and_then(Value::as_object).is_some_and(|all| all.values().any(Value::is_null)) {
+        return Err(Failure::bad_request("null_not_allowed"));
+    }
     let headers = headers.map(table::from_json).transpose()?;
     let mut properties = Properties {
         headers: headers.as_ref().map(|headers| headers.view()),
