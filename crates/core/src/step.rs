@@ -38,6 +38,9 @@ pub enum Fact {
     /// A message that awaits a retry keeps its order key's other messages waiting.
     KeyHeld(u64),
     KeyFreed(u64),
+    /// A transaction has rejected the message at this offset, which is yet to depart.
+    Rejected(LaneId, u64),
+    RejectionDone(LaneId, u64),
 }
 
 impl Step {

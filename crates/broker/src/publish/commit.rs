@@ -63,7 +63,7 @@ impl Node {
         let (mut is_kept, mut crowded) = (false, None);
         if mode == Commit::EachAlone || refused.is_empty() {
             for (part, state) in parts.iter_mut().zip(&mut states) {
-                part.settle(work, state);
+                part.settle(work, state, mode);
                 if mode == Commit::EachAlone {
                     part.judge(self, work, state, &mut refused);
                 }
@@ -157,9 +157,12 @@ impl Part<'_> {
     }
 
     #[inline]
-    fn settle(&mut self, work: &mut Work, state: &mut State) {
+    fn settle(&mut self, work: &mut Work, state: &mut State, mode: Commit) {
         for settlement in &self.share.settlements {
             state.queue.settle(settlement, &mut work.step);
+            if mode == Commit::AllOrNothing && settlement.outcome == Outcome::Rejected {
+                state.queue.journal_rejection(&settlement.receipt, &mut work.step);
+            }
             state.activity.acknowledged += u64::from(settlement.outcome == Outcome::Done);
         }
         if let Some(departed) = self.share.departed.take() {

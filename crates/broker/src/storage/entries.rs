@@ -91,6 +91,12 @@ impl Entries {
                 }
                 Fact::KeyHeld(key) => self.add_change(Row::HeldKey { queue, key }.put()),
                 Fact::KeyFreed(key) => self.add_change(Row::HeldKey { queue, key }.delete()),
+                Fact::Rejected(lane, offset) => {
+                    self.add_change(Row::Rejection { queue, lane, offset }.put())
+                }
+                Fact::RejectionDone(lane, offset) => {
+                    self.add_change(Row::Rejection { queue, lane, offset }.delete())
+                }
             }
         }
     }

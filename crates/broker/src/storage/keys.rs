@@ -88,6 +88,10 @@ pub(super) fn held_key(id: QueueId, key: u64) -> Key {
     queue(id).with("k").with(key.to_be_bytes())
 }
 
+pub(super) fn rejection(id: QueueId, lane: LaneId, offset: u64) -> Key {
+    queue(id).with("r").with(lane.0.to_be_bytes()).with(offset.to_be_bytes())
+}
+
 pub(super) fn seen_run(id: QueueId, number: u64) -> Key {
     queue(id).with("s").with(number.to_be_bytes())
 }

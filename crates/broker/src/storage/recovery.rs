@@ -96,7 +96,6 @@ impl Node {
         });
         let vhost = |name: &str| self.vhost(name).ok_or(format!("vhost '{name}' is missing"));
         let mut shutdown = Shutdown::Crash;
-        let mut held_keys = BTreeMap::<QueueId, Vec<u64>>::new();
         for row in rows {
             match row {
                 Row::ClusterId(id) => *self.cluster_id.lock() = Some(id),
@@ -119,7 +118,12 @@ impl Node {
                 Row::Binding { vhost: name, binding } => {
                     vhost(&name)?.tables.write().topology.bind(binding).map_err(|r| r.text)?;
                 }
-                Row::HeldKey { queue, key } => held_keys.entry(queue).or_default().push(key),
+                Row::HeldKey { queue, key } => {
+                    contents.entry(queue).or_default().held_keys.push(key)
+                }
+                Row::Rejection { queue, lane, offset } => {
+                    contents.entry(queue).or_default().rejections.push((lane, offset))
+                }
                 other => self.accounts.restore(other).ok_or("a permission has no user")?,
             }
         }
@@ -127,7 +131,7 @@ impl Node {
         for queue in &queues {
             self.reserve_queue_id(queue.id);
             if let Some(contents) = contents.remove(&queue.id) {
-                self.refill(queue, contents, held_keys.remove(&queue.id), shutdown);
+                self.refill(queue, contents, shutdown);
             }
         }
         if let Some(id) = contents.keys().next() {
@@ -141,8 +145,7 @@ impl Node {
     fn refill(
         &self,
         queue: &Arc<LiveQueue>,
-        Contents { lanes, seen, is_replayed }: Contents,
-        held_keys: Option<Vec<u64>>,
+        Contents { lanes, seen, held_keys, rejections, is_replayed }: Contents,
         shutdown: Shutdown,
     ) {
         if let Some(ids) = seen {
@@ -151,7 +154,8 @@ impl Node {
             seen.account(self);
         }
         let mut state = queue.state.lock();
-        state.queue.restore(lanes.into_values(), held_keys.into_iter().flatten(), shutdown);
+        state.queue.restore(lanes.into_values(), held_keys, shutdown);
+        state.queue.restore_rejections(rejections);
         if is_replayed {
             self.storage.mark_dirty(queue, &mut state);
         }

@@ -16,6 +16,9 @@ use super::{Row, keys};
 pub(super) struct Contents {
     pub(super) lanes: BTreeMap<LaneId, Lane>,
     pub(super) seen: Option<SeenIds>,
+    /// These two stay among the rows until replay is over, since the journal may delete them.
+    pub(super) held_keys: Vec<u64>,
+    pub(super) rejections: Vec<(LaneId, u64)>,
     /// Whether the checkpoint lags behind this.
     pub(super) is_replayed: bool,
 }

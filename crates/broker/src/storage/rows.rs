@@ -78,6 +78,11 @@ pub(crate) enum Row {
         number: u64,
         row: RunRow,
     },
+    Rejection {
+        queue: QueueId,
+        lane: LaneId,
+        offset: u64,
+    },
 }
 
 impl Row {
@@ -101,6 +106,7 @@ impl Row {
             Self::Page { queue, lane, row } => keys::page(*queue, *lane, row.extent.first),
             Self::HeldKey { queue, key } => keys::held_key(*queue, *key),
             Self::SeenRun { queue, number, .. } => keys::seen_run(*queue, *number),
+            Self::Rejection { queue, lane, offset } => keys::rejection(*queue, *lane, *offset),
         }
     }
 

@@ -5,11 +5,11 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use leveret_broker::{DeleteConditions, Draft, VhostLimits, VhostSettings};
+use leveret_broker::{Commit, DeleteConditions, Draft, VhostLimits, VhostSettings};
 use leveret_core::access::{Hashing, PasswordHash, Permission, TopicPermission, User, UserLimits};
 use leveret_core::pattern::Pattern;
 use leveret_core::policy::{ApplyTo, Policy, PolicyKind, PolicyValue};
-use leveret_core::queue::Outcome;
+use leveret_core::queue::{Outcome, Settlement};
 use leveret_core::topology::ExchangeKind;
 use leveret_store::simulated::SimulatedDisk;
 use leveret_store::{Checkpoint, Journal, Limits};
@@ -74,8 +74,15 @@ fn send(machine: &mut Machine) {
     let delivery = machine.get("q", true).unwrap().unwrap();
     machine.settle("q", &delivery, Outcome::Failed);
     let mut draft = Draft::default();
+    machine.declare("r", &Table::new().with("x-dead-letter-exchange", "none".into()));
+    machine.publish("r", &[next()]);
+    let receipt = machine.get("r", true).unwrap().unwrap().receipt;
+    draft.settle(
+        &machine.queue("r"),
+        Settlement { receipt, outcome: Outcome::Rejected, consumer: None },
+    );
     machine.stage(&mut draft, "later", "k", &Letter { exchange_delay_ms: Some(900), ..next() });
-    machine.commit(&mut draft);
+    machine.client.commit(&mut draft, Commit::AllOrNothing);
 }
 
 /// Letters and digits stand for themselves, and other bytes are in hexadecimal.

@@ -151,8 +151,29 @@ impl Lane {
                 Stored { batch, index: 0 }
             }),
         };
-        let Some(stored) = stored.filter(|_| self.is_fresh(offset)) else { return Found::Nothing };
-        let receipt = self.receipt(offset, &stored.batch, &stored.message(), at);
+        let stored = stored.filter(|_| self.is_fresh(offset));
+        stored.map_or(Found::Nothing, |stored| self.take_out_of_turn(offset, stored, at))
+    }
+
+    pub(crate) fn take_fresh_at(
+        &mut self,
+        offset: u64,
+        step: &mut Step,
+    ) -> Found<(Receipt, Stored)> {
+        match if self.is_fresh(offset) { self.fetch(offset, step) } else { Found::Nothing } {
+            Found::Here(run) => self.take_out_of_turn(offset, run.stored(offset), Millis::NEVER),
+            Found::Loading => Found::Loading,
+            Found::Nothing => Found::Nothing,
+        }
+    }
+
+    fn take_out_of_turn(
+        &mut self,
+        offset: u64,
+        stored: Stored,
+        deadline: Millis,
+    ) -> Found<(Receipt, Stored)> {
+        let receipt = self.receipt(offset, &stored.batch, &stored.message(), deadline);
         self.cursor = self.fresh_offsets(1).map_or(self.cursor, |(_, fresh)| fresh.start);
         if offset == self.cursor {
             self.take_fresh(&receipt);

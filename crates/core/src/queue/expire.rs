@@ -111,7 +111,7 @@ impl Queue {
         }
     }
 
-    fn kill_ready(
+    pub(super) fn kill_ready(
         &mut self,
         mut receipt: Receipt,
         stored: Stored,

@@ -8,6 +8,7 @@ mod credit;
 mod dispatch;
 mod expire;
 mod order;
+mod rejections;
 mod settle;
 mod storage;
 
@@ -20,6 +21,7 @@ pub use self::consumers::{Acknowledgement, ConsumerId, ConsumerOptions, Outbox};
 pub use self::credit::SharedCredit;
 pub use self::dispatch::Fetched;
 use self::order::OrderKeys;
+use self::rejections::Rejections;
 pub use self::settle::{ACQUIRED_COUNT, DELIVERY_COUNT, Departure, Fate, Outcome, Settlement};
 use crate::lane::{Lane, LaneId, Receipt, Tally};
 use crate::rules::QueueRules;
@@ -51,6 +53,7 @@ pub struct Queue {
     given_back: VecDeque<(Receipt, Outcome)>,
     /// A requeue may have put the queue over its limit since it last advanced.
     requeued: bool,
+    rejections: Rejections,
     departures: Vec<Departure>,
     /// Callers of `get` that wait for the disk.
     getters: Vec<Waker>,
@@ -83,6 +86,7 @@ impl Queue {
             unacknowledged: Tally::default(),
             given_back: VecDeque::new(),
             requeued: false,
+            rejections: Rejections::default(),
             departures: Vec::new(),
             getters: Vec::new(),
             last_used: now,
@@ -145,6 +149,7 @@ impl Queue {
 
     /// Does all that can be done now: expires, releases, delivers and trims.
     pub fn advance(&mut self, step: &mut Step) {
+        self.repeat_rejections(step);
         self.handle_given_back(step);
         let held_wake = self.release_due(step);
         loop {
@@ -198,6 +203,7 @@ impl Queue {
         self.consumers.dismiss_all(step);
         self.wake_getters(step);
         self.given_back.clear();
+        self.rejections = Rejections::default();
         self.departures.clear();
         self.keys = OrderKeys::default();
         self.rules.expires_ms = None;

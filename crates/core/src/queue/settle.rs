@@ -205,7 +205,7 @@ impl Queue {
     ) {
         if self.rules.dead_letter.is_none() {
             self.dropped[reason as usize] += 1;
-            return self.remove(&receipt, step);
+            return self.departed(&receipt, step);
         }
         self.keys.went_out(receipt.key);
         let survived_crash = self.lane_mut(receipt.lane).survived_crash(&receipt, &stored);
@@ -230,6 +230,7 @@ impl Queue {
     pub fn departed(&mut self, receipt: &Receipt, step: &mut Step) {
         if !self.closed {
             self.remove(receipt, step);
+            self.forget_rejection(receipt.lane, receipt.offset, step);
         }
     }
 }

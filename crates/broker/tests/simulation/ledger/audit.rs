@@ -62,6 +62,7 @@ fn take_messages(
     for delivery in &deliveries {
         let number = delivery.number;
         assert!(found.messages.insert((home(queue), number)), "{queue} has {number} twice");
+        found.rejected.extend((delivery.death.as_deref() == Some("rejected")).then_some(number));
         let may_be_unmarked =
             ledger.may_have_stopped && !ledger.delivered.contains(&(queue, number));
         assert!(delivery.redelivered || may_be_unmarked, "{queue} has {number} unmarked");

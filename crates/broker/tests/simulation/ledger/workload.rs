@@ -30,7 +30,15 @@ pub struct Holdings {
     pub bound: BTreeSet<&'static str>,
     /// By [`home`], since the node moves dead letters in its own time.
     pub messages: BTreeSet<(&'static str, u64)>,
+    pub rejected: BTreeSet<u64>,
     pub ids: BTreeSet<u64>,
+}
+
+impl Holdings {
+    fn remove(&mut self, queue: &'static str, number: u64) {
+        self.messages.remove(&(home(queue), number));
+        self.rejected.remove(&number);
+    }
 }
 
 pub fn home(queue: &'static str) -> &'static str {
@@ -185,7 +193,7 @@ impl<'a> Workload<'a> {
             if acknowledges {
                 self.out.push((queue, delivery));
             } else {
-                self.holdings.messages.remove(&(home(queue), delivery.number));
+                self.holdings.remove(queue, delivery.number);
                 self.note();
             }
         }
@@ -204,7 +212,11 @@ impl<'a> Workload<'a> {
                 Settlement { receipt, outcome, consumer: None },
             );
             if outcome == Outcome::Done {
-                self.holdings.messages.remove(&(home(queue), delivery.number));
+                self.holdings.remove(queue, delivery.number);
+            } else if outcome == Outcome::Rejected
+                && self.holdings.messages.contains(&(ORDERS, delivery.number))
+            {
+                self.holdings.rejected.insert(delivery.number);
             }
         }
         (0..self.rng.u8(..8)).for_each(|_| self.stage(&mut draft));
