@@ -50,6 +50,7 @@ pub(super) fn open(config: &Config) -> Result<(Arc<Node>, Chores), BrokerError> 
         (size.f_frsize.saturating_mul(size.f_blocks), machine::total_memory());
     let memory_limit = config.memory_limit.bytes(memory);
     let disk_free_limit = config.disk_free_limit.map(|limit| limit.bytes(memory));
+    let budget = Budget::fit(memory_limit.min(memory), disk_bytes);
     let settings = Settings {
         node_name: config.node_name.clone(),
         cluster_name: config.cluster_name.clone(),
@@ -60,7 +61,8 @@ pub(super) fn open(config: &Config) -> Result<(Arc<Node>, Chores), BrokerError> 
         vhost_max: config.vhost_max,
         memory_limit,
         disk_free_limit: disk_free_limit.unwrap_or(DISK_FREE_LIMIT.min(disk_bytes / 10)),
-        budget: Budget::fit(memory_limit.min(memory), disk_bytes),
+        disk_reserve: budget.disk_reserve(),
+        budget,
     };
     Ok(Node::open(disk, Arc::new(SystemClock(Instant::now())), settings)?)
 }

@@ -70,6 +70,10 @@ fn drive(chore: &mut dyn Chore, is_over: &AtomicBool) -> Result<(), BrokerError>
 
 async fn serve(node: &Node, mut doors: OpenDoors, mut stopping: watch::Receiver<bool>) {
     loop {
+        if machine::resident_memory() > node.settings().memory_limit {
+            // It would keep freed pages until its next busy spell.
+            mimalloc::collect(true);
+        }
         node.report_memory(machine::resident_memory());
         if tokio::time::timeout(MEMORY_CHECK, stopping.wait_for(|stop| *stop)).await.is_ok() {
             break;

@@ -20,6 +20,8 @@ pub struct Settings {
     pub memory_limit: u64,
     /// Publishers are blocked while less than this is free.
     pub disk_free_limit: u64,
+    /// Disk space that is set aside, so that consumers can drain a full disk.
+    pub disk_reserve: u64,
     pub budget: Budget,
 }
 
@@ -35,6 +37,7 @@ impl Default for Settings {
             vhost_max: None,
             memory_limit: u64::MAX,
             disk_free_limit: 0,
+            disk_reserve: 0,
             budget: Budget::fit(u64::MAX, u64::MAX),
         }
     }
@@ -76,6 +79,11 @@ impl Budget {
                 ..Limits::default()
             },
         }
+    }
+
+    /// Enough for the records that wait when the disk fills, acknowledgements and a checkpoint.
+    pub fn disk_reserve(&self) -> u64 {
+        self.unsynced + (4 * self.files.journal_file_bytes).min(8 * MIB)
     }
 
     pub(crate) fn longest_pin(&self) -> u64 {

@@ -12,6 +12,7 @@ pub(crate) const PREAMBLE_BYTES: usize = 16;
 pub(crate) enum FileKind {
     Checkpoint,
     Journal,
+    Reserve,
     Salt,
     Segment,
 }
@@ -21,6 +22,7 @@ impl FileKind {
         match self {
             Self::Checkpoint => b"LVRTCKPT",
             Self::Journal => b"LVRTJRNL",
+            Self::Reserve => b"LVRTRSRV",
             Self::Salt => b"LVRTSALT",
             Self::Segment => b"LVRTSEGM",
         }

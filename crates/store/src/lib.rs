@@ -10,6 +10,7 @@ mod format;
 pub mod journal;
 mod limits;
 mod pins;
+mod reserve;
 pub mod segments;
 
 pub use checkpoint::{Change, Checkpoint};
@@ -18,4 +19,5 @@ pub use error::{Action, StoreError};
 pub use journal::{Journal, JournalWriter, Mark, Position, Record};
 pub use limits::Limits;
 pub use pins::{Chunk, PinnedFile};
+pub use reserve::Reserve;
 pub use segments::{Durability, FileUsage, Location, SegmentReader, SegmentWriter, Segments};

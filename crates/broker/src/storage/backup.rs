@@ -13,7 +13,8 @@ use parking_lot::Mutex;
 use tar::{EntryType, Header};
 use tracing::{info, warn};
 
-use super::housekeeper::{Housekeeper, tolerate_full_disk};
+use super::housekeeper::Housekeeper;
+use super::space::tolerate_full_disk;
 use crate::Node;
 
 const TAR_BLOCK_BYTES: usize = 512;

@@ -25,7 +25,7 @@ impl Housekeeper {
         // After the captures, so that a queue's deletion comes after its last rows.
         self.changes.append(&mut log.take_changes());
 
-        let pinned = self.pins.values().map(|(_, from)| *from).min().unwrap_or(covered);
+        let pinned = self.pinned_from().unwrap_or(covered);
         let replay_from = pinned.min(covered).max(last.replay_from);
         if !self.changes.is_empty() || replay_from > last.replay_from {
             let synced = node.sync()?;
@@ -39,6 +39,11 @@ impl Housekeeper {
         self.retired.drain(..).for_each(|place| self.segments.release(location(place)));
         self.segments.collect()?;
         log.journal.release_before(replay_from)
+    }
+
+    /// The start of the oldest record that a captured queue still needs.
+    pub(super) fn pinned_from(&self) -> Option<Position> {
+        self.pins.values().map(|(_, from)| *from).min()
     }
 
     fn capture(&mut self, queue: Arc<LiveQueue>) {

@@ -7,11 +7,12 @@ use std::sync::mpsc::Receiver;
 use hashbrown::HashMap;
 use leveret_core::lane::Place;
 use leveret_core::units::QueueId;
-use leveret_store::{Action, Change, Checkpoint, Position, SegmentWriter, StoreError};
+use leveret_store::{Change, Checkpoint, Position, Reserve, SegmentWriter, StoreError};
 
 use super::Row;
 use super::backup::{Backups, Request};
-use crate::{Chore, LiveQueue, Node, Pause, Signal};
+use super::space::tolerate_full_disk;
+use crate::{Alarm, Chore, LiveQueue, Node, Pause, Signal};
 
 const TICK_MS: u64 = 250;
 const CHECKPOINT_MS: u64 = 2_000;
@@ -33,6 +34,9 @@ pub(super) struct Housekeeper {
     pub(super) covered: Position,
     pub(super) backup_requests: Receiver<Request>,
     pub(super) backups: Backups,
+    pub(super) reserve: Reserve,
+    /// Whether a write has lately failed for lack of space.
+    pub(super) is_full: bool,
     checkpointed_at: u64,
     swept_at: u64,
     swept_to: Position,
@@ -47,6 +51,8 @@ impl Housekeeper {
     ) -> Self {
         let (now, covered) = (node.steady_millis(), checkpoint.mark().replay_from);
         Self {
+            reserve: Reserve::new(node.storage.disk.clone(), node.settings.disk_reserve),
+            is_full: false,
             node,
             checkpoint,
             segments,
@@ -65,19 +71,26 @@ impl Housekeeper {
 
     fn checkpoint_if_due(&mut self, now: u64) -> Result<(), StoreError> {
         let (budget, appended) = (self.node.settings.budget, self.node.journaled());
-        let replay = appended.0 - self.checkpoint.mark().replay_from.0;
+        let replay_from = self.checkpoint.mark().replay_from;
+        let replay = appended.0 - replay_from.0;
+        let padding = self.node.storage.log.journal.bytes_from(replay_from).saturating_sub(replay);
+        let is_padded = padding > budget.longest_pin() + 2 * budget.files.journal_file_bytes;
         if appended.0 / budget.checkpoint == self.covered.0 / budget.checkpoint
             && replay <= budget.longest_replay()
+            && !is_padded
             && now < self.checkpointed_at + CHECKPOINT_MS
         {
             return Ok(());
         }
         self.checkpointed_at = now;
         // An idle node writes everything out, so that a restart has nothing to replay.
-        let slack = if appended == self.covered { 0 } else { budget.longest_pin() };
-        let spilled = self.unpin_before(Position(appended.0.saturating_sub(slack)));
-        // On a full disk it is the checkpoint that frees space.
-        tolerate_full_disk(spilled)?;
+        let is_idle = appended == self.covered;
+        let wants_space = is_padded || self.node.pressure.is_raised(Alarm::Disk);
+        let slack = if is_idle || wants_space { 0 } else { budget.longest_pin() };
+        if self.reserve.is_whole() {
+            // On a full disk it is the checkpoint that frees space.
+            tolerate_full_disk(self.unpin_before(Position(appended.0.saturating_sub(slack))))?;
+        }
         self.take_checkpoint()
     }
 
@@ -95,14 +108,6 @@ impl Housekeeper {
         self.compact()
     }
 
-    pub(super) fn check_disk(&self, is_full: bool) -> Result<(), StoreError> {
-        let disk = &self.node.storage.disk;
-        let failed =
-            |source| StoreError::Io { action: Action::Read, path: disk.root().into(), source };
-        self.node.report_disk(disk.free_bytes().map_err(failed)?, is_full);
-        Ok(())
-    }
-
     pub(super) fn finish(&mut self) -> Result<(), StoreError> {
         let node = self.node.clone();
         // How far each lane has been delivered is in no record, only in its row.
@@ -112,17 +117,19 @@ impl Housekeeper {
                 node.storage.mark_dirty(queue, &mut state);
             }
         }
-        if !tolerate_full_disk(self.take_checkpoint())? {
-            node.storage.log.save([Row::CleanStop.put()]);
+        match tolerate_full_disk(self.save_all())? {
+            true => self.with_reserve(Self::save_all),
+            false => Ok(()),
         }
-        node.sync()?;
-        node.storage.log.seal()
     }
-}
 
-/// Says whether the disk was full.
-pub(super) fn tolerate_full_disk(result: Result<(), StoreError>) -> Result<bool, StoreError> {
-    result.map(|()| false).or_else(|error| if error.is_full_disk() { Ok(true) } else { Err(error) })
+    fn save_all(&mut self) -> Result<(), StoreError> {
+        self.node.sync()?;
+        self.take_checkpoint()?;
+        self.node.storage.log.save([Row::CleanStop.put()]);
+        self.node.sync()?;
+        self.node.storage.log.seal()
+    }
 }
 
 impl Chore for Housekeeper {
@@ -137,15 +144,21 @@ impl Chore for Housekeeper {
     fn step(&mut self) -> Result<Pause, StoreError> {
         let now = self.node.steady_millis();
         self.serve_backups(now)?;
-        let is_full = tolerate_full_disk(self.spill_listed())?
-            | tolerate_full_disk(self.relieve_memory())?
-            | tolerate_full_disk(self.sweep_if_due(now))?
-            | tolerate_full_disk(self.checkpoint_if_due(now))?;
-        self.check_disk(is_full)?;
+        self.reserve.refill()?;
+        let is_full = !self.reserve.is_whole()
+            || tolerate_full_disk(self.spill_listed())?
+                | tolerate_full_disk(self.relieve_memory())?
+                | tolerate_full_disk(self.sweep_if_due(now))?;
+        let is_stuck = tolerate_full_disk(self.checkpoint_if_due(now))?
+            || self.node.storage.log.journal.is_interrupted();
+        if is_stuck {
+            self.draw_on_reserve()?;
+        }
+        self.check_disk(is_full || is_stuck)?;
         let node = &self.node;
         node.pressure.relieve();
         let has_more = !node.storage.spilling.lock().is_empty()
-            || node.pressure.unspilled.load(Relaxed) > node.settings.budget.memory;
-        Ok(if has_more && !is_full { Pause::None } else { Pause::millis(TICK_MS) })
+            || node.pressure.unspilled.load(Relaxed) > node.unspilled_budget();
+        Ok(if has_more && !self.is_full { Pause::None } else { Pause::millis(TICK_MS) })
     }
 }

@@ -10,7 +10,8 @@ use leveret_store::{Change, Journal, JournalWriter, Position, StoreError};
 use parking_lot::Mutex;
 
 use super::Entries;
-use crate::{Chore, Node, Pause, Signal};
+use super::space::tolerate_full_disk;
+use crate::{Alarm, Chore, Node, Pause, Signal};
 
 /// Records that no one waits for are synced after this long, or once they are this large.
 const LAZY_MS: u64 = 20;
@@ -153,7 +154,7 @@ impl Node {
         let log = &self.storage.log;
         let mut writer = log.writer.lock();
         let (before, started) = (log.synced(), self.clock.steady_micros());
-        let synced = writer.write()?;
+        let (written, synced) = (writer.write(), log.synced());
         drop(writer);
         let micros = self.clock.steady_micros() - started;
         let mut waiters = log.waiters.lock();
@@ -172,7 +173,7 @@ impl Node {
         if before.0 / stride != synced.0 / stride {
             self.storage.housekeeping.raise();
         }
-        Ok(synced)
+        written
     }
 
     pub fn sync_latency(&self) -> SyncLatency {
@@ -202,7 +203,7 @@ impl Syncer {
             return Ok(Pause::millis(LAZY_MS));
         }
         self.unsealed_since = None;
-        log.seal()?;
+        tolerate_full_disk(log.seal())?;
         // A swap, so that a record which the next line misses sees the flag.
         log.is_dozing.swap(true, SeqCst);
         Ok(if log.pending_bytes() == 0 { Pause::UntilSignal } else { Pause::None })
@@ -229,7 +230,7 @@ impl Chore for Syncer {
             return Ok(Pause::millis(LAZY_MS - waited));
         }
         (self.caught_up_at, self.unsealed_since) = (now, Some(now));
-        self.node.sync().map(|_| Pause::None)
+        self.node.pause_after(self.node.sync())
     }
 }
 
@@ -246,9 +247,11 @@ impl Chore for Preparer {
     }
 
     fn step(&mut self) -> Result<Pause, StoreError> {
-        match self.0.storage.log.journal.prepare_spare() {
-            Err(error) if !error.is_full_disk() => Err(error),
-            _ => Ok(Pause::UntilSignal),
+        if !self.0.pressure.is_raised(Alarm::Disk) {
+            tolerate_full_disk(self.0.storage.log.journal.prepare_spare())?;
+            // The journal is growing, which its position does not show if records are small.
+            self.0.storage.housekeeping.raise();
         }
+        Ok(Pause::UntilSignal)
     }
 }

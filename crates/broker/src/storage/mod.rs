@@ -11,6 +11,7 @@ mod recovery;
 mod replay;
 mod rows;
 mod shelf;
+mod space;
 mod spill;
 
 use std::sync::Arc;

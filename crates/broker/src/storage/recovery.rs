@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use leveret_core::lane::Shutdown;
 use leveret_core::units::QueueId;
-use leveret_store::{Checkpoint, Disk, Journal, Segments, StoreError};
+use leveret_store::{Checkpoint, Disk, Journal, Reserve, Segments, StoreError};
 use parking_lot::Mutex;
 
 use super::housekeeper::Housekeeper;
@@ -24,6 +24,20 @@ const UNDECODABLE: &str = "it cannot be decoded, though its checksum is right";
 impl Node {
     /// Recovers the node that `disk` holds, or starts an empty one.
     pub fn open(
+        disk: Arc<dyn Disk>,
+        clock: Arc<dyn Clock>,
+        settings: Settings,
+    ) -> Result<(Arc<Self>, Chores), StoreError> {
+        match Self::recover(disk.clone(), clock.clone(), settings.clone()) {
+            Err(error) if error.is_full_disk() => {
+                Reserve::new(disk.clone(), 0).release()?;
+                Self::recover(disk, clock, settings)
+            }
+            opened => opened,
+        }
+    }
+
+    fn recover(
         disk: Arc<dyn Disk>,
         clock: Arc<dyn Clock>,
         settings: Settings,
@@ -68,7 +82,9 @@ impl Node {
             node.sync()?;
         }
 
-        let housekeeper = Housekeeper::new(node.clone(), checkpoint, segments, requested_backups);
+        let mut housekeeper =
+            Housekeeper::new(node.clone(), checkpoint, segments, requested_backups);
+        housekeeper.reserve.refill()?;
         housekeeper.check_disk(false)?;
         let others: Vec<Box<dyn Chore>> = vec![
             Box::new(Syncer::new(node.clone())),

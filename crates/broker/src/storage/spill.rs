@@ -12,12 +12,18 @@ use tracing::error;
 
 use super::housekeeper::Housekeeper;
 use super::shelf::place;
-use crate::{Alarm, LiveQueue};
+use crate::{Alarm, LiveQueue, Node};
 
 /// One sweep rewrites no more extents than this, so that spills do not wait long for it.
 const MOST_COMPACTIONS: usize = 256;
 
-fn store(segments: &mut SegmentWriter, bytes: &[u8], kept: bool) -> Result<Place, StoreError> {
+fn store(
+    node: &Node,
+    segments: &mut SegmentWriter,
+    bytes: &[u8],
+    kept: bool,
+) -> Result<Place, StoreError> {
+    node.pressure.spend_disk_room(bytes.len() as u64);
     let durability = if kept { Durability::Synced } else { Durability::Scratch };
     segments.append(&[bytes], durability).map(place)
 }
@@ -29,7 +35,7 @@ fn is_damage(error: &StoreError) -> bool {
 impl Housekeeper {
     fn rewrite(&mut self, queue: &Arc<LiveQueue>, rewrite: &Rewrite) -> Result<(), StoreError> {
         let Self { node, segments, buffer, .. } = self;
-        let write = |bytes: &[u8], kept| store(segments, bytes, kept);
+        let write = |bytes: &[u8], kept| store(node, segments, bytes, kept);
         let rewritten = rewrite.perform(&node.storage.shelf, buffer, write)?;
         node.change(queue, |state, step| {
             state.queue.rewritten(rewritten, step);
@@ -60,7 +66,7 @@ impl Housekeeper {
         for kept in [true, false] {
             let job = queue.seen_if_any().and_then(|mut seen| seen.ids(kept).plan(since, flush));
             let Some(job) = job else { continue };
-            match job.perform(&node.storage.shelf, |bytes| store(segments, bytes, kept)) {
+            match job.perform(&node.storage.shelf, |bytes| store(node, segments, bytes, kept)) {
                 Ok(done) => {
                     let mut seen = queue.seen();
                     seen.ids(kept).accept(done);
@@ -107,7 +113,10 @@ impl Housekeeper {
     pub(super) fn relieve_memory(&mut self) -> Result<(), StoreError> {
         let node = self.node.clone();
         let is_short = node.pressure.is_raised(Alarm::Memory);
-        let budget = if is_short { 0 } else { node.settings.budget.memory };
+        if is_short {
+            self.buffer = Vec::new();
+        }
+        let budget = if is_short { 0 } else { node.unspilled_budget() };
         let Some(over) = node.pressure.unspilled.load(Relaxed).checked_sub(budget + 1) else {
             return Ok(());
         };

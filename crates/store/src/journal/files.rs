@@ -172,7 +172,7 @@ impl Files {
     }
 
     /// The files in use that hold nothing at or after `position`, and the others.
-    fn split_at(&self, position: Position) -> (Vec<u64>, Vec<u64>) {
+    pub fn split_at(&self, position: Position) -> (Vec<u64>, Vec<u64>) {
         let in_use = &self.inventory.lock().in_use;
         let first_needed = in_use.iter().rposition(|file| file.start <= position).unwrap_or(0);
         let mut before: Vec<u64> = in_use.iter().map(|file| file.sequence).collect();

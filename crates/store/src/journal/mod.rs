@@ -10,7 +10,7 @@ mod writer;
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -44,6 +44,7 @@ pub struct Journal {
     /// Changes only while `pending` is locked.
     appended: AtomicU64,
     synced: AtomicU64,
+    is_interrupted: AtomicBool,
     files: Files,
 }
 
@@ -62,6 +63,7 @@ impl Journal {
             pending: Mutex::default(),
             appended: AtomicU64::new(recovered.end.0),
             synced: AtomicU64::new(recovered.end.0),
+            is_interrupted: AtomicBool::new(false),
             files: Files::new(folder, limits, recovered.inventory),
         });
         let writer = JournalWriter::new(journal.clone(), recovered.salt, recovered.is_sealed);
@@ -86,6 +88,17 @@ impl Journal {
     /// Records that end at or before this survive a power cut.
     pub fn synced(&self) -> Position {
         Position(self.synced.load(Ordering::Acquire))
+    }
+
+    /// Whether a full disk has stopped the writer in a block, which its next call takes up again.
+    pub fn is_interrupted(&self) -> bool {
+        self.is_interrupted.load(Ordering::Relaxed)
+    }
+
+    /// About how much of the disk the records from `position` on take up. That is far more than
+    /// their length if each was synced alone.
+    pub fn bytes_from(&self, position: Position) -> u64 {
+        self.files.split_at(position).1.len() as u64 * self.files.file_bytes
     }
 
     /// Whether [`Self::prepare_spare`] has work to do.

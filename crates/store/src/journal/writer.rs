@@ -7,7 +7,7 @@ use super::block::{Header, Place, records_hasher};
 use super::files::InUse;
 use super::{Journal, Position, Record, salt};
 use crate::disk::{File, PAGE_BYTES, Pages};
-use crate::error::Result;
+use crate::error::{Result, StoreError};
 use crate::pins::PinnedFile;
 
 /// A block goes to the disk in writes of at most this size.
@@ -52,9 +52,12 @@ impl JournalWriter {
     }
 
     /// Writes and syncs all pending records as one block, and returns [`Journal::synced`].
-    /// After a failure, every call fails.
+    /// If the disk is full, this can be tried again later. After any other failure, every call fails.
     pub fn write(&mut self) -> Result<Position> {
         self.check_not_failed()?;
+        if self.journal.is_interrupted() {
+            self.commit_batch()?;
+        }
         std::mem::swap(&mut self.batch, &mut self.journal.pending.lock());
         if !self.batch.is_empty() {
             self.commit_batch()?;
@@ -66,7 +69,8 @@ impl JournalWriter {
     /// synced, so that damage to it is not taken for a torn tail.
     pub fn seal(&mut self) -> Result<()> {
         self.check_not_failed()?;
-        if self.is_sealed { Ok(()) } else { self.commit_batch() }
+        // Interrupted records are left for `write`, whose caller tells those who wait for them.
+        if self.is_sealed || !self.batch.is_empty() { Ok(()) } else { self.commit_batch() }
     }
 
     /// Pins what recovery needs to replay the synced records from `position` on.
@@ -85,7 +89,10 @@ impl JournalWriter {
     fn commit_batch(&mut self) -> Result<()> {
         let start = self.journal.synced();
         let header = Header { run: self.run, start, records_bytes: self.batch.len() as u64 };
-        self.write_block(header).inspect_err(|_| self.has_failed = true)?;
+        let written = self.write_block(header);
+        let is_full = written.as_ref().is_err_and(StoreError::is_full_disk);
+        self.journal.is_interrupted.store(is_full, Ordering::Relaxed);
+        written.inspect_err(|_| self.has_failed = !is_full)?;
         self.journal.synced.store(header.end().0, Ordering::Release);
         self.is_sealed = self.batch.is_empty();
         self.batch.clear();
@@ -94,8 +101,8 @@ impl JournalWriter {
     }
 
     fn write_block(&mut self, header: Header) -> Result<()> {
-        let mut current = self.file_for(header.block_bytes())?;
-        let Current { file, place, .. } = &mut current;
+        let current = self.file_for(header.block_bytes())?;
+        let Current { file, place, .. } = self.current.insert(current);
 
         let mut output = Output { file, offset: place.offset, staging: &mut self.staging, len: 0 };
         let encoded = header.encode(*place);
@@ -113,7 +120,6 @@ impl JournalWriter {
             self.journal.files.note_in_use(InUse { sequence: place.sequence, start: header.start });
         }
         place.offset += header.block_bytes();
-        self.current = Some(current);
         Ok(())
     }
 
@@ -121,7 +127,10 @@ impl JournalWriter {
         let files = &self.journal.files;
         if let Some(current) = self.current.take() {
             let end = current.place.offset + block_bytes;
-            if end <= current.written_out_bytes || (end <= files.file_bytes && files.spares() == 0)
+            // An interrupted block stays in its place: it may be readable there already.
+            if self.journal.is_interrupted()
+                || end <= current.written_out_bytes
+                || (end <= files.file_bytes && files.spares() == 0)
             {
                 return Ok(current);
             }

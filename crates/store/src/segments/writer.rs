@@ -179,6 +179,16 @@ impl SegmentWriter {
         }
     }
 
+    /// Whether releasing these pieces would leave some file with nothing live.
+    pub fn would_empty_a_file(&self, pieces: impl IntoIterator<Item = Location>) -> bool {
+        let mut released = BTreeMap::<u64, u64>::new();
+        pieces.into_iter().any(|piece| {
+            let bytes = released.entry(piece.file).or_default();
+            *bytes += u64::from(piece.len);
+            self.files.get(&piece.file).is_some_and(|file| file.live_bytes == *bytes)
+        })
+    }
+
     /// Deletes the files that hold nothing live, even those that are being appended to.
     pub fn collect(&mut self) -> Result<()> {
         let dead = self.usage().filter(|usage| usage.live_bytes == 0);

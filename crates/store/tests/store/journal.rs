@@ -2,7 +2,7 @@ use std::thread;
 
 use bytes::Bytes;
 use leveret_store::simulated::SimulatedDisk;
-use leveret_store::{Disk, Journal, Limits, Mark, Position, Record, StoreError};
+use leveret_store::{Action, Disk, Journal, Limits, Mark, Position, Record, StoreError};
 
 use crate::support::*;
 
@@ -121,15 +121,37 @@ fn a_writer_that_has_failed_never_succeeds_again() {
     let disk = SimulatedDisk::new(1);
     let mut open = OpenJournal::on(&disk).unwrap();
     let synced = open.commit(b"first");
-    disk.set_capacity(0);
+    disk.cut_power_after(disk.operations() + 1);
     open.append(b"second");
-    assert!(failure(open.writer.write()).is_full_disk());
 
-    disk.set_capacity(u64::MAX);
+    assert!(matches!(open.writer.write(), Err(StoreError::Io { action: Action::Sync, .. })));
 
     assert!(matches!(open.writer.write(), Err(StoreError::Halted { .. })));
     assert!(matches!(open.writer.seal(), Err(StoreError::Halted { .. })));
     assert_eq!(open.journal.synced(), synced);
+}
+
+#[test]
+fn a_block_that_a_full_disk_interrupted_is_finished_later() {
+    for room in (0..2 * PAGE).step_by(500) {
+        let disk = SimulatedDisk::new(room);
+        let mut open = OpenJournal::on(&disk).unwrap();
+        let synced = open.commit(b"first");
+        disk.set_capacity(used_bytes(&disk) + room);
+        open.append(&noise(1, 5000));
+
+        assert!(failure(open.writer.write()).is_full_disk());
+        open.append(b"third");
+        assert!(failure(open.writer.write()).is_full_disk());
+        assert_eq!((open.journal.synced(), open.journal.is_interrupted()), (synced, true));
+        assert_eq!(OpenJournal::on(&disk.reboot()).unwrap().records, open.records[..1]);
+
+        disk.set_capacity(u64::MAX);
+        open.journal.prepare_spare().unwrap();
+        assert_eq!(open.writer.write().unwrap(), open.journal.appended());
+        assert!(!open.journal.is_interrupted());
+        assert_eq!(OpenJournal::on(&disk.reboot()).unwrap().records, open.records);
+    }
 }
 
 #[test]
