@@ -129,7 +129,8 @@ impl Default for Config {
             heartbeat_secs: 60,
             frame_max: 128 << 10,
             channel_max: 2047,
-            max_message_size: 16 << 20,
+            // A message is in memory several times over on its way through.
+            max_message_size: (crate::machine::total_memory() / 16).min(16 << 20) as usize,
             default_user: "guest".into(),
             default_pass: "guest".into(),
             default_user_tags: vec!["administrator".into()],

@@ -3,8 +3,6 @@
 use std::thread;
 
 use leveret_broker::Settings;
-use leveret_store::Disk;
-use leveret_store::disk::Access;
 
 use crate::rig::{DISK_BYTES, MIB, Rig, settings};
 use crate::support::{Name, eventually, message};
@@ -85,7 +83,6 @@ fn a_node_stops_and_starts_on_the_full_disk_again_and_again() {
     let (mut rig, queue, publisher) = filled_under_load(6 * MIB);
 
     for round in 0..5 {
-        rig.take_all_free_space();
         consume(&rig.broker, queue, round * 5..round * 5 + 5);
         let disk = rig.stop();
         disk.set_capacity(disk.files().values().map(|bytes| bytes.len() as u64).sum());
@@ -111,14 +108,20 @@ fn a_trickle_of_acknowledgements_leaves_enough_to_free_space() {
     }
     channel.await_ready(small, 4000);
     rig.take_all_free_space();
-    let reserve = || rig.disk.open("reserve", Access::Cached).and_then(|file| file.len());
 
-    eventually(true, || {
+    // Until the journal has stood still for several of the housekeeper's turns.
+    let mut last_sync = (rig.node.synced(), 0);
+    eventually(300, || {
         channel.get_no_ack(small);
-        reserve().is_ok_and(|len| (4096..32 << 10).contains(&len))
+        let synced = rig.node.synced();
+        last_sync = (synced, if synced == last_sync.0 { last_sync.1 + 1 } else { 0 });
+        last_sync.1
     });
 
-    consume(&rig.broker, large, 0..6 * MIB / BODY_BYTES);
+    let consumer = channel.consume(large);
+    for _ in 0..6 * MIB / BODY_BYTES {
+        channel.ack(consumer.next().tag);
+    }
     eventually(false, || rig.has_disk_alarm());
     await_acknowledgements(&rig);
 }

@@ -28,14 +28,16 @@ impl Reserve {
         self.held_bytes == self.wanted_bytes
     }
 
-    pub fn is_half_spent(&self) -> bool {
-        self.held_bytes < self.wanted_bytes / 2
-    }
-
-    /// Gives the space to the disk.
+    /// Gives all the space to the disk.
     pub fn release(&mut self) -> Result<()> {
         (self.file, self.held_bytes) = (None, 0);
         self.folder.remove(NAME)
+    }
+
+    /// Gives the disk all but the last quarter.
+    pub fn release_most(&mut self) -> Result<()> {
+        let kept = self.wanted_bytes / 4;
+        if self.held_bytes > kept { self.resize(kept) } else { Ok(()) }
     }
 
     /// Takes back as much as the disk has. It finds that out by trying, because a privileged
@@ -43,7 +45,7 @@ impl Reserve {
     pub fn refill(&mut self) -> Result<()> {
         let mut growth = self.wanted_bytes - self.held_bytes;
         while growth > 0 {
-            match self.grow_to(self.held_bytes + growth) {
+            match self.resize(self.held_bytes + growth) {
                 Ok(()) => growth = growth.min(self.wanted_bytes - self.held_bytes),
                 Err(error) if !error.is_full_disk() => return Err(error),
                 Err(_) if growth <= LEAST_GROWTH_BYTES => break,
@@ -53,7 +55,7 @@ impl Reserve {
         Ok(())
     }
 
-    fn grow_to(&mut self, len: u64) -> Result<()> {
+    fn resize(&mut self, len: u64) -> Result<()> {
         let file = match self.file.take() {
             Some(file) => file,
             None => {

@@ -117,10 +117,12 @@ impl Housekeeper {
                 node.storage.mark_dirty(queue, &mut state);
             }
         }
-        match tolerate_full_disk(self.save_all())? {
-            true => self.with_reserve(Self::save_all),
-            false => Ok(()),
+        if tolerate_full_disk(self.save_all())? {
+            node.storage.log.journal.trim_spares(0)?;
+            self.reserve.release()?;
+            return self.save_all().and(self.reserve.refill());
         }
+        Ok(())
     }
 
     fn save_all(&mut self) -> Result<(), StoreError> {

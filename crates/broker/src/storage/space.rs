@@ -53,27 +53,19 @@ impl Housekeeper {
     /// For when the journal or the checkpoint has run out of space.
     pub(super) fn draw_on_reserve(&mut self) -> Result<(), StoreError> {
         self.check_disk(true)?;
-        // A trickle of acknowledgements must not use up what freeing space will take.
-        if self.reserve.is_half_spent() && !self.can_free_space() {
-            return Ok(());
-        }
-        self.with_reserve(|this| {
-            let written = this.node.sync().and_then(|_| this.take_checkpoint());
-            tolerate_full_disk(written).map(drop)
-        })
-    }
-
-    pub(super) fn with_reserve(
-        &mut self,
-        work: impl FnOnce(&mut Self) -> Result<(), StoreError>,
-    ) -> Result<(), StoreError> {
         let journal = &self.node.storage.log.journal;
         if journal.is_interrupted() {
             // The writer must finish its block where it began it.
             journal.trim_spares(0)?;
         }
-        self.reserve.release()?;
-        work(self).and(self.reserve.refill())
+        // Neither a trickle of acknowledgements nor another program may get what freeing space takes.
+        if self.can_free_space() {
+            self.reserve.release()?;
+        } else {
+            tolerate_full_disk(self.reserve.release_most())?;
+        }
+        tolerate_full_disk(self.node.sync().and_then(|_| self.take_checkpoint()))?;
+        self.reserve.refill()
     }
 
     /// Whether committing what has been captured would let a file go.
