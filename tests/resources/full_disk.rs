@@ -97,11 +97,13 @@ fn a_node_stops_and_starts_on_the_full_disk_again_and_again() {
 #[test]
 fn a_trickle_of_acknowledgements_leaves_enough_to_free_space() {
     let mut settings = Settings { disk_reserve: 64 << 10, ..settings() };
+    // The journal has one file to grow, and so none to use again.
     settings.budget.files.journal_spare_files = 0;
+    settings.budget.files.journal_file_bytes = 4 * MIB;
     let rig = Rig::new(DISK_BYTES, settings);
     let (large, small) = (durable_queue(&rig.broker), durable_queue(&rig.broker));
     Publisher::persistent(&rig.broker, large).publish(6 * MIB);
-    eventually(true, || rig.bytes_in("segments") >= 6 * MIB);
+    eventually(true, || rig.bytes_in("segments") >= 6 * MIB && rig.bytes_in("journal") < 3 * MIB);
     let channel = rig.broker.channel();
     for _ in 0..4000 {
         channel.publish(message("", small, "x").persistent());
