@@ -139,10 +139,13 @@ fn order_per_key_comes_and_goes_and_frees_the_messages_that_waited() {
     site.clear_policy("^q$");
     consumer.expect(&["a2", "a3", "b2"]);
 
+    // What was delivered before neither holds a key nor frees it.
     set(&site, json!({ "ordered-by": "header:key" }));
-    channel.ack_up_to(6);
     send(&["a4", "a5", "d1"]);
     let later = consumer.expect(&["a4", "d1"]);
+    channel.ack_up_to(later[0].tag - 1);
+    send(&["e1"]);
+    consumer.expect(&["e1"]);
     channel.ack(later[0].tag);
     consumer.expect(&["a5"]);
 }

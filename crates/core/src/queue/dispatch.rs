@@ -153,7 +153,7 @@ fn feed_returned(
             return Stop::Full;
         }
         lane.take_waiting(receipt.offset);
-        keys.went_out(receipt.key);
+        keys.went_out(&receipt);
     }
     Stop::Empty
 }
@@ -197,7 +197,7 @@ fn feed_fresh(
                 return Stop::Full;
             }
             lane.take_fresh(&receipt);
-            keys.went_out(receipt.key);
+            keys.went_out(&receipt);
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
 use leveret_wire::table::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -29,6 +30,10 @@ pub(super) fn key_of(ordered_by: &OrderKey, message: &Message<'_>) -> u64 {
     hash.max(1)
 }
 
+fn place(receipt: &Receipt) -> (LaneId, u64) {
+    (receipt.lane, receipt.offset)
+}
+
 #[derive(Debug, Default)]
 pub(super) struct OrderKeys {
     blocked: HashMap<u64, Blocked>,
@@ -37,8 +42,9 @@ pub(super) struct OrderKeys {
 
 #[derive(Debug, Default)]
 struct Blocked {
-    /// Whether the blocking message is out, rather than ready or held.
-    is_out: bool,
+    /// The blocking message if it is out, rather than ready or held. Others with its key may be
+    /// out too, from before the queue's rules changed, and they free nothing.
+    out: Option<(LaneId, u64)>,
     /// Whether a restart finds the key blocked.
     journaled: bool,
     /// Some of these may have expired or been dropped since.
@@ -55,19 +61,19 @@ impl OrderKeys {
     }
 
     pub(super) fn park(&mut self, key: u64, receipt: &Receipt) {
-        self.blocked.entry(key).or_default().parked.push_back((receipt.lane, receipt.offset));
+        self.blocked.entry(key).or_default().parked.push_back(place(receipt));
     }
 
     #[inline]
-    pub(super) fn went_out(&mut self, key: u64) {
-        if key != NO_KEY {
-            self.blocked.entry(key).or_default().is_out = true;
+    pub(super) fn went_out(&mut self, receipt: &Receipt) {
+        if receipt.key != NO_KEY {
+            self.blocked.entry(receipt.key).or_default().out.get_or_insert(place(receipt));
         }
     }
 
-    pub(super) fn came_back(&mut self, key: u64) {
-        if let Some(blocked) = self.blocked.get_mut(&key) {
-            blocked.is_out = false;
+    pub(super) fn came_back(&mut self, receipt: &Receipt) {
+        if let Some(blocked) = self.blocked.get_mut(&receipt.key) {
+            blocked.out.take_if(|out| *out == place(receipt));
         }
     }
 
@@ -88,10 +94,10 @@ impl OrderKeys {
     pub(super) fn forget_queued(&mut self, step: &mut Step) {
         self.blocked.retain(|&key, blocked| {
             blocked.parked = VecDeque::new();
-            if blocked.journaled && !blocked.is_out {
+            if blocked.journaled && blocked.out.is_none() {
                 step.facts.push(Fact::KeyFreed(key));
             }
-            blocked.is_out
+            blocked.out.is_some()
         });
     }
 }
@@ -99,16 +105,19 @@ impl OrderKeys {
 impl Queue {
     /// The key's blocking message is gone, so the first that is parked behind it takes over.
     #[inline]
-    pub(super) fn free_key(&mut self, key: u64, step: &mut Step) {
-        if key != NO_KEY {
-            self.pass_key_on(key, step);
+    pub(super) fn free_key(&mut self, receipt: &Receipt, step: &mut Step) {
+        if receipt.key != NO_KEY {
+            self.pass_key_on(receipt, step);
         }
     }
 
-    fn pass_key_on(&mut self, key: u64, step: &mut Step) {
-        let Some(Blocked { journaled, mut parked, .. }) = self.keys.blocked.remove(&key) else {
+    fn pass_key_on(&mut self, gone: &Receipt, step: &mut Step) {
+        let key = gone.key;
+        let Entry::Occupied(blocked) = self.keys.blocked.entry(key) else { return };
+        if blocked.get().out.is_some_and(|out| out != place(gone)) {
             return;
-        };
+        }
+        let Blocked { journaled, mut parked, .. } = blocked.remove();
         self.keys.times_freed += 1;
         if journaled {
             step.facts.push(Fact::KeyFreed(key));
@@ -140,8 +149,7 @@ impl Queue {
     pub(super) fn unpark(&mut self, receipt: &Receipt, message: &Message<'_>) {
         if let Some(ordered_by) = &self.rules.ordered_by
             && let Some(blocked) = self.keys.blocked.get_mut(&key_of(ordered_by, message))
-            && let Some(at) =
-                blocked.parked.iter().position(|&p| p == (receipt.lane, receipt.offset))
+            && let Some(at) = blocked.parked.iter().position(|&p| p == place(receipt))
         {
             blocked.parked.remove(at);
         }

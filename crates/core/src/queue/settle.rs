@@ -96,14 +96,14 @@ impl Queue {
     }
 
     pub(super) fn put_back(&mut self, receipt: Receipt) {
-        self.keys.came_back(receipt.key);
+        self.keys.came_back(&receipt);
         self.lane_mut(receipt.lane).put_back(receipt, Wait::Returned);
     }
 
     #[inline]
     pub(super) fn remove(&mut self, receipt: &Receipt, step: &mut Step) {
         self.lane_mut(receipt.lane).settle(receipt, step);
-        self.free_key(receipt.key, step);
+        self.free_key(receipt, step);
     }
 
     pub(super) fn handle_given_back(&mut self, step: &mut Step) {
@@ -186,7 +186,7 @@ impl Queue {
         let lane = if due.is_some() { LaneId::HELD } else { LaneId::RETRY };
         sorter.push(lane, &copy, stored.batch.is_persistent(), self, step);
         self.lane_mut(receipt.lane).settle(&receipt, step);
-        self.keys.came_back(receipt.key);
+        self.keys.came_back(&receipt);
         if receipt.kept {
             self.keys.journal(receipt.key, step);
         }
@@ -207,7 +207,7 @@ impl Queue {
             self.dropped[reason as usize] += 1;
             return self.departed(&receipt, step);
         }
-        self.keys.went_out(receipt.key);
+        self.keys.went_out(&receipt);
         let survived_crash = self.lane_mut(receipt.lane).survived_crash(&receipt, &stored);
         self.departures.push(Departure {
             survived_crash,
