@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{env, io, thread};
 
 use amqprs::connection::OpenConnectionArguments;
-use leveret::config::Config;
+use leveret::config::{Config, HttpConfig};
 use tempfile::TempDir;
 
 use super::client::{Channel, Connection, Message, exchange, message, queue};
@@ -61,6 +61,8 @@ fn login_at(url: &str) -> OpenConnectionArguments {
 fn start_in(data: &TempDir) -> leveret::Broker {
     let config = Config {
         amqp_listeners: vec![(Ipv4Addr::LOCALHOST, 0).into()],
+        management: HttpConfig::default(),
+        prometheus: HttpConfig::default(),
         data_dir: data.path().into(),
         ..Config::default()
     };
