@@ -43,6 +43,8 @@ fn a_page_is_filtered_sorted_and_cut_to_its_columns() {
         let query = format!("queues?sort={sort}&sort_reverse=true");
         assert_eq!(column(&server.read(&query), "name"), json!(["mail", "orders.dead", "Orders"]));
     }
+    server.put("policies/%2F/p", json!({"pattern": "^O", "definition": {"max-length": 9}})).is(201);
+    assert_eq!(names("sort=policy"), json!(["mail", "orders.dead", "Orders"]));
     let none = json!({"items": [], "filtered_count": 0, "total_count": 3, "page_count": 0});
     assert_has(&server.read("queues?page=1&name=zzz"), none);
     server.get("queues?page=1&name=(&use_regex=true").fails(400, "regular expression");

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicU64;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 
-pub(crate) use self::readings::Reading;
+pub(crate) use self::readings::{Reading, lengths};
 pub(crate) use self::sampler::keep;
 use self::series::Series;
 pub(crate) use self::view::Rates;

@@ -42,6 +42,14 @@ const STATS: &str = "message_stats";
 /// As many as a queue has.
 const USUAL_FIELDS: usize = 12;
 
+pub(crate) fn lengths(ready: u64, unacknowledged: u64) -> [(&'static str, u64); 3] {
+    [
+        ("messages", ready + unacknowledged),
+        ("messages_ready", ready),
+        ("messages_unacknowledged", unacknowledged),
+    ]
+}
+
 impl Reading {
     pub(crate) fn overview(overview: &Overview) -> Self {
         let Overview { ready, unacknowledged, totals, .. } = overview;
@@ -141,12 +149,7 @@ impl Reading {
     }
 
     fn lengths(self, section: &'static str, ready: u64, unacknowledged: u64) -> Self {
-        let lengths = [
-            ("messages", ready + unacknowledged),
-            ("messages_ready", ready),
-            ("messages_unacknowledged", unacknowledged),
-        ];
-        self.with(section, Group::Lengths, lengths)
+        self.with(section, Group::Lengths, lengths(ready, unacknowledged))
     }
 
     fn deliveries(self, activity: &Activity) -> Self {

@@ -28,7 +28,7 @@ fn main() -> Outcome {
     };
     provision_a_tenant(api_url)?;
     let runtime = tokio::runtime::Runtime::new()?;
-    let (connection, _channel) = runtime.block_on(async {
+    let (connection, channel) = runtime.block_on(async {
         let connection = Connection::open(&OpenConnectionArguments::try_from(&**amqp_url)?).await?;
         let channel = connection.open_channel(None).await?;
         channel.queue_declare(QueueDeclareArguments::new("q").exclusive(true).finish()).await?;
@@ -36,6 +36,7 @@ fn main() -> Outcome {
         Ok::<_, amqprs::error::Error>((connection, channel))
     })?;
     read_the_node(&Api::new(api_url, "guest", "guest"))?;
+    runtime.block_on(channel.close())?;
     runtime.block_on(connection.close())?;
     println!("ok");
     Ok(())

@@ -12,8 +12,12 @@ use serde_json::{Value, json};
 
 use crate::api::traffic::consumers_of;
 use crate::call::{Call, Failure, Result, deleted, done, merge, stored};
-use crate::history::{Rates, Reading};
+use crate::history::{Rates, Reading, lengths};
 use crate::listing::{Item, field};
+
+/// The fields beside numbers that lists are sorted by.
+const TRAITS: [&str; 8] =
+    ["type", "node", "state", "durable", "auto_delete", "exclusive", "policy", "operator_policy"];
 
 /// What the queues of one virtual host share in one answer.
 struct Context<'a> {
@@ -45,25 +49,21 @@ impl Shown<'_> {
         ]
     }
 
-    fn settings(&self) -> Value {
-        let Self(queue, Context { call, vhost, policies, .. }) = self;
-        let applied = policies.applied_to(queue.definition());
-        let effective = applied.definition().into_iter();
-        let effective: Value =
-            effective.map(|(key, v)| (key, value_to_json(v.as_value()))).collect();
-        let mut settings = json!({
-            "type": "classic",
-            "node": call.node_name(),
-            "exclusive": queue.is_exclusive(),
-            "effective_policy_definition": effective,
-        });
-        merge(&mut settings, json!(Queue::new(vhost, queue.definition())));
-        for (key, policy) in
-            [("policy", applied.policy), ("operator_policy", applied.operator_policy)]
-        {
-            settings[key] = json!(policy.map(|policy| &policy.name));
-        }
-        settings
+    /// One of [`TRAITS`].
+    fn trait_named(&self, name: &str, report: &QueueReport) -> Option<Value> {
+        let Self(queue, Context { call, policies, .. }) = self;
+        let applied = || policies.applied_to(queue.definition());
+        Some(match name {
+            "type" => "classic".into(),
+            "node" => call.node_name().into(),
+            "state" => if report.fault.is_some() { "crashed" } else { "running" }.into(),
+            "durable" => queue.definition().durable.into(),
+            "auto_delete" => queue.definition().auto_delete.into(),
+            "exclusive" => queue.is_exclusive().into(),
+            "policy" => json!(applied().policy.map(|policy| &policy.name)),
+            "operator_policy" => json!(applied().operator_policy.map(|policy| &policy.name)),
+            _ => return None,
+        })
     }
 }
 
@@ -73,27 +73,38 @@ impl Item for Shown<'_> {
     }
 
     fn describe(&self) -> Value {
-        let (mut queue, report) = (self.settings(), self.0.report());
-        merge(&mut queue, self.gauges(&report).into_iter().collect());
-        queue["dead_lettered_by_reason"] = by_reason(report.dead_lettered);
-        queue["dropped_by_reason"] = by_reason(report.dropped);
-        queue["state"] = if report.fault.is_some() { "crashed" } else { "running" }.into();
+        let Self(queue, Context { rates, vhost, policies, .. }) = self;
+        let (mut shown, report) = (json!(Queue::new(vhost, queue.definition())), queue.report());
+        let traits = TRAITS.into_iter().map(|name| (name, self.trait_named(name, &report)));
+        merge(&mut shown, traits.collect());
+        merge(&mut shown, self.gauges(&report).into_iter().collect());
+        let effective = policies.applied_to(queue.definition()).definition().into_iter();
+        shown["effective_policy_definition"] =
+            effective.map(|(key, value)| (key, value_to_json(value.as_value()))).collect();
+        shown["dead_lettered_by_reason"] = by_reason(report.dead_lettered);
+        shown["dropped_by_reason"] = by_reason(report.dropped);
         if let Some(fault) = &report.fault {
-            queue["fault"] = json!(fault);
+            shown["fault"] = json!(fault);
         }
-        self.1.rates.add(&mut queue, &Reading::queue(&self.0, &report));
-        queue
+        rates.add(&mut shown, &Reading::queue(queue, &report));
+        shown
     }
 
+    /// Tries the cheapest places first.
     fn field(&self, path: &str) -> Value {
         let report = self.0.report();
-        let gauge = self.gauges(&report).into_iter().find(|(name, _)| *name == path);
-        (gauge.map(|(_, value)| value.into()))
+        let lengths = lengths(report.status.ready.count, report.status.unacknowledged.count);
+        (named(lengths, path))
+            .or_else(|| self.trait_named(path, &report))
+            .or_else(|| named(self.gauges(&report), path))
             .or_else(|| self.1.rates.field(&Reading::queue(&self.0, &report), path))
-            .or_else(|| field(&self.settings(), path).cloned())
             .or_else(|| field(&self.describe(), path).cloned())
             .unwrap_or_default()
     }
+}
+
+fn named<T: Into<Value>, const N: usize>(fields: [(&str, T); N], wanted: &str) -> Option<Value> {
+    fields.into_iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.into())
 }
 
 fn by_reason(counts: [u64; 4]) -> Value {
