@@ -15,8 +15,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -28,6 +28,14 @@ TARGET_DIR = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 BACKLOG = 2_000_000
 HUGE_BACKLOG = 100_000_000
 HUGE = "backlog-huge"
+PERMITTED = r"^(?!secret\.)(perf-.*|amq\..*)$"
+SCRAPER = """
+import sys, time, urllib.request
+direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+while True:
+    time.sleep(1)
+    direct.open(sys.argv[1]).read()
+"""
 
 Stage = dict[str, Any]
 # The stages of one run, by name.
@@ -122,7 +130,25 @@ class Bench:
             if workload == HUGE:
                 return self.backlog(broker, self.huge_backlog, signal.SIGKILL)
             timed = self.duration is not None and workload not in UNTIMED
-            return self.perf(broker, workload, *([f"--duration={self.duration}"] if timed else []))
+            with self.watched(broker):
+                return self.perf(broker, workload, *([f"--duration={self.duration}"] * timed))
+
+    @contextmanager
+    def watched(self, broker: Broker) -> Iterator[None]:
+        """Leveret is measured as in production: with permissions to check, and being scraped."""
+        if not isinstance(broker, Leveret):
+            yield
+            return
+        ctl = [self.leveret, "ctl", "--data-dir", broker.folder / "data", "--quiet"]
+        subprocess.run([*ctl, "set_permissions", "guest", *[PERMITTED] * 3], check=True)
+        scraping = [sys.executable, "-c", SCRAPER, broker.metrics]
+        with subprocess.Popen(scraping, preexec_fn=pin_to(self.generator_core)) as scraper:  # noqa: PLW1509 (there are no threads)
+            try:
+                yield
+                if scraper.poll() is not None:
+                    raise RunError("a scrape failed")
+            finally:
+                scraper.kill()
 
     def new_broker(self, name: str, folder: Path) -> Broker:
         if self.rabbitmq and name == "rabbitmq":

@@ -108,8 +108,14 @@ class Broker(ABC):
 
 class Leveret(Broker):
     def __init__(self, binary: Path, folder: Path, core: int) -> None:
-        super().__init__(folder, core, *free_ports(1))
+        port, management, prometheus = free_ports(3)
+        super().__init__(folder, core, port)
         self.binary = binary
+        self.management = f"http://{LOOPBACK}:{management}"
+        self.metrics = f"http://{LOOPBACK}:{prometheus}/metrics"
+        with self.config.open("a") as config:
+            config.write(f"management.tcp.ip = {LOOPBACK}\nmanagement.tcp.port = {management}\n")
+            config.write(f"prometheus.tcp.port = {prometheus}\n")
 
     def command(self) -> list[str | Path]:
         return [self.binary, "serve", "--config", self.config, "--data-dir", self.folder / "data"]

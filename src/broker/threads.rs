@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use leveret_broker::{Chore, Chores, Node};
 use parking_lot::Mutex;
 use tokio::runtime::Runtime;
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::BrokerError;
 use super::doors::OpenDoors;
@@ -47,6 +47,7 @@ impl Threads {
                     .map_err(BrokerError::system("start a thread"))
                     .unwrap_or_else(fail);
             }
+            runtime.spawn(demand_syncs(node.clone()));
             runtime.block_on(serve(&node, doors, stopping.subscribe()));
             // Connections that are left give back what they hold as their tasks are dropped.
             drop(runtime);
@@ -61,11 +62,26 @@ impl Threads {
 }
 
 fn drive(chore: &mut dyn Chore, is_over: &AtomicBool) -> Result<(), BrokerError> {
+    if chore.is_urgent() {
+        machine::shorten_time_slice();
+    }
     while !is_over.load(SeqCst) {
         let step = catch_unwind(AssertUnwindSafe(|| chore.step()));
         chore.signal().wait(step.map_err(|_| BrokerError::Panicked)??);
     }
     Ok(())
+}
+
+/// As a task among the connections', it runs once those that are ready have had their turn.
+async fn demand_syncs(node: Arc<Node>) {
+    let reminder = Arc::new(Notify::new());
+    let sender = reminder.clone();
+    node.gather_syncs(move || sender.notify_one());
+    loop {
+        reminder.notified().await;
+        tokio::task::yield_now().await;
+        node.demand_sync();
+    }
 }
 
 async fn serve(node: &Node, mut doors: OpenDoors, mut stopping: watch::Receiver<bool>) {

@@ -8,6 +8,11 @@ use parking_lot::{Condvar, Mutex};
 pub trait Chore: Send {
     fn name(&self) -> &'static str;
 
+    /// Whether clients wait for its steps, which take little CPU.
+    fn is_urgent(&self) -> bool {
+        false
+    }
+
     /// Raised when there is something new to do.
     fn signal(&self) -> &Signal;
 

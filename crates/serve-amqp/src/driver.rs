@@ -26,7 +26,7 @@ const COPIED_INPUT_BYTES: usize = 16 << 10;
 /// An output buffer that has grown past this is not kept.
 const KEPT_OUTPUT_BYTES: usize = 4 << 20;
 /// Other connections get their turn after this many bytes, or rounds of reading and writing.
-const TURN_BYTES: usize = 768 << 10;
+const TURN_BYTES: usize = 384 << 10;
 const TURN_ROUNDS: usize = 8;
 
 #[derive(Default)]

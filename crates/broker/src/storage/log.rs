@@ -1,9 +1,9 @@
 //! Appends to the journal, syncs it in groups, and wakes those who wait for that.
 
 use std::future::poll_fn;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::task::{Poll, Waker};
 
 use leveret_store::{Change, Journal, JournalWriter, Position, StoreError};
@@ -16,6 +16,9 @@ use crate::{Alarm, Chore, Node, Pause, Signal};
 /// Records that no one waits for are synced after this long, or once they are this large.
 const LAZY_MS: u64 = 20;
 const LAZY_BYTES: u64 = 1 << 20;
+/// This many waiters make a crowd, whose records are gathered up to this size before a sync.
+const CROWD: usize = 6;
+const GATHERED_BYTES: u64 = 256 << 10;
 /// The journal is sealed after this long without a record.
 const SEAL_MS: u64 = 200;
 
@@ -39,6 +42,11 @@ pub(crate) struct Log {
     /// Changes to rows that are in the journal and not yet in the checkpoint, in order.
     changes: Mutex<Vec<Change>>,
     waiters: Mutex<Vec<(Position, Waker)>>,
+    /// The syncer does not rest before it has got this far.
+    demanded: AtomicU64,
+    /// Whether the last sync had many waiting for it.
+    is_crowded: AtomicBool,
+    remind: OnceLock<Box<dyn Fn() + Send + Sync>>,
     /// Whether the syncer would miss a record that no one waits for.
     is_dozing: AtomicBool,
     latency: Mutex<SyncLatency>,
@@ -53,6 +61,9 @@ impl Log {
             writer: Mutex::new(writer),
             changes: Mutex::new(changes),
             waiters: Mutex::default(),
+            demanded: AtomicU64::new(0),
+            is_crowded: AtomicBool::new(false),
+            remind: OnceLock::new(),
             is_dozing: AtomicBool::new(false),
             latency: Mutex::default(),
             syncing: Signal::default(),
@@ -121,23 +132,41 @@ impl Node {
         self.storage.log.synced()
     }
 
-    /// If `position` is not synced yet, has it synced at once and `waker` woken after.
+    /// If `position` is not synced yet, has it synced soon and `waker` woken after.
     pub fn is_synced_or_wake(&self, position: Position, waker: &Waker) -> bool {
         let log = &self.storage.log;
         if position <= log.synced() {
             return true;
         }
         let mut waiters = log.waiters.lock();
-        let is_synced = position <= log.synced();
-        if !is_synced {
-            waiters.push((position, waker.clone()));
-            let is_first = waiters.len() == 1;
-            drop(waiters);
-            if is_first {
-                log.syncing.raise();
-            }
+        if position <= log.synced() {
+            return true;
         }
-        is_synced
+        waiters.push((position, waker.clone()));
+        drop(waiters);
+        let undemanded = position.0.saturating_sub(log.demanded.load(SeqCst).max(log.synced().0));
+        match log.remind.get() {
+            _ if undemanded == 0 => {}
+            Some(remind) if log.is_crowded.load(Relaxed) && undemanded < GATHERED_BYTES => remind(),
+            _ => self.demand_sync(),
+        }
+        false
+    }
+
+    /// From now on, while many clients wait for syncs, `remind` is called in place of starting one.
+    /// Its owner calls [`Self::demand_sync`] once the clients that are ready have had their turn,
+    /// so that they share it: a sync costs as much CPU as a dozen of their turns.
+    pub fn gather_syncs(&self, remind: impl Fn() + Send + Sync + 'static) {
+        self.storage.log.remind.get_or_init(|| Box::new(remind));
+    }
+
+    /// Has all that has been journaled so far synced without delay.
+    pub fn demand_sync(&self) {
+        let log = &self.storage.log;
+        let appended = log.appended().0;
+        if log.demanded.fetch_max(appended, SeqCst) < appended {
+            log.syncing.raise();
+        }
     }
 
     /// Ends once all that has been journaled so far is synced.
@@ -160,6 +189,7 @@ impl Node {
         let mut waiters = log.waiters.lock();
         let woken: Vec<_> = waiters.extract_if(.., |(position, _)| *position <= synced).collect();
         drop(waiters);
+        log.is_crowded.store(woken.len() >= CROWD, Relaxed);
         woken.into_iter().for_each(|(_, waker)| waker.wake());
         if synced > before {
             let mut latency = log.latency.lock();
@@ -215,6 +245,10 @@ impl Chore for Syncer {
         "journal"
     }
 
+    fn is_urgent(&self) -> bool {
+        true
+    }
+
     fn signal(&self) -> &Signal {
         &self.node.storage.log.syncing
     }
@@ -226,7 +260,7 @@ impl Chore for Syncer {
         if pending == 0 {
             return self.rest(now);
         }
-        if waited < LAZY_MS && pending < LAZY_BYTES && log.waiters.lock().is_empty() {
+        if waited < LAZY_MS && pending < LAZY_BYTES && log.demanded.load(SeqCst) <= log.synced().0 {
             return Ok(Pause::millis(LAZY_MS - waited));
         }
         (self.caught_up_at, self.unsealed_since) = (now, Some(now));
