@@ -1,4 +1,4 @@
-//! What the machine gives this process: memory and file descriptors.
+//! What the machine gives this process: memory, file descriptors and CPU time.
 
 use std::fs;
 use std::path::Path;
@@ -42,6 +42,28 @@ pub fn raise_file_limit() -> u64 {
     rlimit::increase_nofile_limit(u64::MAX)
         .or_else(|_| Resource::NOFILE.get_soft())
         .unwrap_or(u64::MAX)
+}
+
+/// Lets this thread take its core from a busy one as soon as it wakes, for no larger share of the
+/// CPU. On one core that is worth a fifth of the rate of confirmed messages. Linux has heeded it
+/// since 6.12; a refusal only loses the gain.
+pub(crate) fn shorten_time_slice() {
+    #[cfg(target_os = "linux")]
+    #[expect(unsafe_code, reason = "no safe library offers sched_setattr")]
+    {
+        let attributes = libc::sched_attr {
+            size: size_of::<libc::sched_attr>() as u32,
+            sched_policy: libc::SCHED_OTHER as u32,
+            sched_flags: 0,
+            sched_nice: rustix::process::getpriority_process(None).unwrap_or(0),
+            sched_priority: 0,
+            sched_runtime: 100_000,
+            sched_deadline: 0,
+            sched_period: 0,
+        };
+        // SAFETY: the kernel only reads `size` bytes of the struct, which outlives the call.
+        unsafe { libc::syscall(libc::SYS_sched_setattr, 0, &raw const attributes, 0) };
+    }
 }
 
 /// The tightest limit of the process's groups and their parents. A container may see its own group

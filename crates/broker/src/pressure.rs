@@ -156,6 +156,13 @@ impl Node {
         waits.then_some(Stall::Flow)
     }
 
+    /// Whether what waits for the disk has filled its share of memory.
+    pub(crate) fn is_swamped(&self) -> bool {
+        let budget = &self.settings.budget;
+        self.pressure.unspilled.load(Relaxed) > 2 * budget.memory
+            || self.storage.log.pending_bytes() > 2 * budget.unsynced
+    }
+
     /// The node's owner says how large the process is, several times a second.
     pub fn report_memory(&self, used: u64) {
         self.pressure.memory_used.store(used, Relaxed);

@@ -81,7 +81,7 @@ impl Log {
         self.journal.synced()
     }
 
-    fn pending_bytes(&self) -> u64 {
+    pub(crate) fn pending_bytes(&self) -> u64 {
         let synced = self.synced();
         self.appended().0 - synced.0
     }
