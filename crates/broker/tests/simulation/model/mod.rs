@@ -243,7 +243,7 @@ impl Run {
             self.machine.stop().unwrap();
         }
         let disk = if self.rng.bool() { disk.reboot() } else { disk.restart_process() };
-        // One that is overdue expires only once it has been read, and so out of order.
+        // One that is overdue dies only once it has been read, and so out of order.
         if !self.model.holds_short_lived() {
             self.model.now += self.rng.choice([0, 0, 100, 1_500]).unwrap();
         }

@@ -220,10 +220,11 @@ impl Model {
         self.items.iter().filter(|item| item.state == State::Out).map(|item| item.deadline)
     }
 
-    /// Whether a held message could expire in the moment that it is released.
+    /// Whether a held message could expire, or be pushed out, in the moment that it is released.
     pub fn holds_short_lived(&self) -> bool {
         let mut held = self.items.iter().filter(|item| matches!(item.state, State::Held { .. }));
-        held.any(|item| item.is_retry || self.deadline(&item.letter) == self.now)
+        let is_limited = self.arguments.is_limited();
+        held.any(|item| is_limited || item.is_retry || self.deadline(&item.letter) == self.now)
     }
 
     /// When something next happens by time alone.
