@@ -101,7 +101,7 @@ impl Machine {
                 return Ok(unpack(&outbox).pop());
             }
             while !bell.has_rung() {
-                if !self.step("loader") && !self.step("timers") {
+                if !self.step("loader") && !self.step_timers() {
                     assert!(self.disk.is_dead(), "a get waits, and nothing will wake it");
                     return Ok(None);
                 }

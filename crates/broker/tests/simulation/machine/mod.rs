@@ -118,10 +118,22 @@ impl Machine {
         self.step_one_of(&["journal", "journal-files", "housekeeper", "housekeeper"]);
     }
 
+    /// Timers wait while storage is far behind, so this lets it catch up first.
+    fn step_timers(&mut self) -> bool {
+        let budget = self.node.settings().budget;
+        while self.node.resources().unspilled_bytes > 2 * budget.memory && self.step("housekeeper")
+        {
+        }
+        if self.node.journaled().0 - self.node.synced().0 > 2 * budget.unsynced {
+            assert!(self.node.sync().is_ok() || self.disk.is_dead());
+        }
+        self.step("timers")
+    }
+
     /// Until no timer is due and no read is wanted, with storage at work in between.
     pub fn catch_up(&mut self) {
         for _ in 0..10_000 {
-            while self.step("timers") {}
+            while self.step_timers() {}
             if !self.step("loader") {
                 return;
             }
