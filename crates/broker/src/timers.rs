@@ -11,7 +11,6 @@ use crate::{Chore, LiveQueue, Node, Pause, Signal};
 
 /// The wall clock may jump, so it is read at least this often.
 const LONGEST_SLEEP_MS: u64 = 1000;
-const SWAMPED_WAIT_MS: u64 = 5;
 
 /// At most one entry for each queue, which knows its time.
 #[derive(Default)]
@@ -52,15 +51,7 @@ impl Chore for Timekeeper {
         if at > now {
             return Ok(Pause::millis((at.0 - now.0).min(LONGEST_SLEEP_MS)));
         }
-        if node.is_swamped() {
-            // Messages that move by time are published like any others, and wait as those do.
-            let mut state = queue.state.lock();
-            if state.queue.rules().dead_letter.is_some() || state.queue.status().held.count > 0 {
-                node.timers.reschedule(&queue, &mut state.scheduled, now.after(SWAMPED_WAIT_MS));
-                return Ok(Pause::None);
-            }
-        }
-        let is_abandoned = node.change(&queue, |state, step| {
+        let is_abandoned = node.change_paced(&queue, |state, step| {
             node.timers.reschedule(&queue, &mut state.scheduled, Millis::NEVER);
             state.queue.abandoned_at() <= step.now
         });

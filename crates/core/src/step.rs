@@ -12,6 +12,8 @@ pub struct Step {
     pub now: Millis,
     /// The journal has reached at least this position; this step's facts will lie beyond it.
     pub journal_position: u64,
+    /// Storage is far behind, so dead letters, retries and due messages wait, as publishers do.
+    pub is_swamped: bool,
     /// To be journaled in one record, in this order, before the queue changes again.
     pub facts: Vec<Fact>,
     /// Consumers that have something to take.

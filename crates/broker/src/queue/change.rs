@@ -38,6 +38,7 @@ impl Node {
         let mut work = WORK.take().unwrap_or_default();
         work.step.now = self.now();
         work.step.journal_position = self.storage.log.appended().0;
+        work.step.is_swamped = false;
         work.journaled = Position::default();
         let result = job(&mut work);
         if !work.departing.is_empty() {
@@ -54,6 +55,18 @@ impl Node {
         edit: impl FnOnce(&mut State, &mut Step) -> R,
     ) -> R {
         self.work(|work| self.change_in(work, queue, edit))
+    }
+
+    /// For a chore, which could otherwise move a whole backlog faster than storage takes it.
+    pub(crate) fn change_paced<R>(
+        &self,
+        queue: &Arc<LiveQueue>,
+        edit: impl FnOnce(&mut State, &mut Step) -> R,
+    ) -> R {
+        self.work(|work| {
+            work.step.is_swamped = self.is_swamped();
+            self.change_in(work, queue, edit)
+        })
     }
 
     #[inline]

@@ -51,7 +51,7 @@ impl Loader {
     fn load(&mut self, queue: Arc<LiveQueue>, load: Load, now: u64) {
         let node = &self.node;
         let loaded = load.perform(&node.storage.shelf);
-        let has_failed = node.change(&queue, |state, step| {
+        let has_failed = node.change_paced(&queue, |state, step| {
             // An extent that has been settled or rewritten meanwhile may be gone from the disk.
             let is_wanted = load.extents().all(|extent| state.queue.holds(load.lane(), extent));
             match loaded {

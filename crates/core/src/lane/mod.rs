@@ -113,7 +113,7 @@ pub struct Lane {
 }
 
 /// How many pages past the one being delivered are read in advance.
-const READ_AHEAD_PAGES: usize = 2;
+pub(crate) const READ_AHEAD_PAGES: usize = 2;
 
 impl Lane {
     pub fn new(id: LaneId, durable: bool) -> Self {
@@ -229,13 +229,17 @@ impl Lane {
         }
     }
 
-    /// The oldest fresh messages, as far as one run holds them.
+    /// The oldest fresh messages, as far as one run holds them. Has `pages_ahead` more read.
     #[inline]
-    pub(crate) fn fresh(&mut self, step: &mut Step) -> Found<(Run, Range<u64>)> {
+    pub(crate) fn fresh(
+        &mut self,
+        pages_ahead: usize,
+        step: &mut Step,
+    ) -> Found<(Run, Range<u64>)> {
         let Some((at, offsets)) = self.fresh_offsets(256) else { return Found::Nothing };
         self.cursor = offsets.start;
         if self.pages[at].disk().is_some() {
-            let ahead = self.pages.iter_mut().skip(at).take(1 + READ_AHEAD_PAGES);
+            let ahead = self.pages.iter_mut().skip(at).take(1 + pages_ahead);
             ahead.for_each(|page| page.want(self.id, step));
         }
         match self.pages[at].run(offsets.start) {

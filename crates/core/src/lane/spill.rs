@@ -18,6 +18,8 @@ const EXTENT_BYTES: u64 = 512 << 10;
 /// Extents below this size are always merged, and never worth compacting for their own sake.
 const SMALL_EXTENT_BYTES: u64 = 16 << 10;
 const MOST_READ_BYTES: u64 = 8 << 20;
+/// Messages that are held for less than this are not worth writing out and reading back singly.
+const LONG_HOLD_MS: u64 = 10_000;
 
 #[derive(Debug)]
 pub struct Rewrite {
@@ -96,6 +98,16 @@ impl Lane {
     pub(crate) fn is_deep(&self) -> bool {
         let beyond = self.page_from(self.cursor) + super::READ_AHEAD_PAGES + 1;
         self.pages.get(beyond).is_some_and(|page| page.disk().is_some())
+    }
+
+    /// Whether most of the oldest held messages in memory have long to wait.
+    pub(crate) fn is_held_long(&self) -> bool {
+        let oldest = (self.id == LaneId::HELD).then(|| self.pages.get(self.first_memory_page()));
+        let Some(Body::Memory(memory)) = oldest.flatten().map(|page| &page.body) else {
+            return false;
+        };
+        let median = memory.timers.get(memory.timers.len() / 2);
+        median.is_some_and(|timer| timer.at > memory.run.stored_at.after(LONG_HOLD_MS))
     }
 
     pub(super) fn first_memory_page(&self) -> usize {

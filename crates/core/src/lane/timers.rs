@@ -212,7 +212,8 @@ impl Lane {
     }
 
     fn take_first_fresh(&mut self, step: &mut Step) -> Found<(Receipt, Stored)> {
-        match self.fresh(step) {
+        // Expiry takes from all lanes in turn, and their next pages would not fit in the cache.
+        match self.fresh(0, step) {
             Found::Here((run, offsets)) => {
                 let stored = Stored { index: run.index_of(offsets.start), batch: run.batch };
                 let message = stored.message();

@@ -5,12 +5,13 @@ use std::task::Waker;
 use super::consumers::Consumers;
 use super::order::{OrderKeys, key_of};
 use super::{ConsumerId, ConsumerOptions, Outbox, Queue};
-use crate::lane::{Found, Lane, LaneId, Receipt, Wait};
+use crate::lane::{Found, Lane, LaneId, READ_AHEAD_PAGES, Receipt, Wait};
 use crate::message::Batch;
 use crate::rules::QueueRules;
 use crate::step::Step;
 
 /// How many messages may wait behind blocked order keys before dispatch stops looking past them.
+/// The priorities in use share this.
 const MOST_PARKED: usize = 65_536;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,10 +127,13 @@ fn feed(
     taker: &mut impl Taker,
     step: &mut Step,
 ) -> Stop {
+    let most_parked = rules.ordered_by.as_ref().map_or(usize::MAX, |_| {
+        MOST_PARKED / lanes.iter().filter(|lane| lane.id < LaneId::RETRY).count().max(1)
+    });
     for lane in lanes.iter_mut().filter(|lane| lane.id != LaneId::HELD && lane.ready().count > 0) {
         let mut stop = feed_returned(lane, keys, taker, step);
-        if stop == Stop::Empty {
-            stop = feed_fresh(lane, rules, keys, taker, step);
+        if stop == Stop::Empty && lane.parked() < most_parked {
+            stop = feed_fresh(lane, rules, keys, most_parked, taker, step);
         }
         if stop != Stop::Empty {
             return stop;
@@ -163,11 +167,12 @@ fn feed_fresh(
     lane: &mut Lane,
     rules: &QueueRules,
     keys: &mut OrderKeys,
+    most_parked: usize,
     taker: &mut impl Taker,
     step: &mut Step,
 ) -> Stop {
     loop {
-        let (run, offsets) = match lane.fresh(step) {
+        let (run, offsets) = match lane.fresh(READ_AHEAD_PAGES, step) {
             Found::Here(fresh) => fresh,
             Found::Loading => return Stop::Waiting,
             Found::Nothing => return Stop::Empty,
@@ -183,12 +188,12 @@ fn feed_fresh(
                 let key = key_of(ordered_by, &message);
                 // A message that is being retried is itself what blocks its key.
                 if lane.id != LaneId::RETRY && keys.is_blocked(key) {
-                    if lane.parked() >= MOST_PARKED {
-                        return Stop::Empty;
-                    }
                     keys.park(key, &receipt);
                     lane.take_fresh(&receipt);
                     lane.put_back(receipt, Wait::Parked);
+                    if lane.parked() >= most_parked {
+                        return Stop::Empty;
+                    }
                     continue;
                 }
                 receipt.key = key;

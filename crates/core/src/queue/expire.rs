@@ -1,6 +1,9 @@
 //! What happens to ready and held messages with no consumer involved: they fall due, expire, or
 //! are pushed out.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use super::admit::Sorter;
 use super::order::key_of;
 use super::{Departure, Fate, Queue, Role};
@@ -26,7 +29,7 @@ impl Queue {
             if expiry.at() > step.now || budget.next().is_none() {
                 break expiry.at();
             }
-            if self.role == Role::DelayLine && !self.may_depart() {
+            if step.is_swamped || (self.role == Role::DelayLine && !self.may_depart()) {
                 break Millis::NEVER;
             }
             match self.lanes[0].take_expired(expiry, step) {
@@ -56,36 +59,53 @@ impl Queue {
         self.lanes[0].settle(&receipt, step);
     }
 
-    /// The earliest deadline, with its lane's place in `lanes`. Ties go in the order of delivery.
+    /// The earliest deadline of the ready messages in the lane at this place in `lanes`.
     #[inline]
-    fn next_expiry(&self) -> Option<(usize, Expiry)> {
-        let lanes = self.lanes.iter().enumerate();
-        lanes
-            .filter(|(_, lane)| lane.id != LaneId::HELD && lane.ready().count > 0)
-            .filter_map(|(at, lane)| Some((at, lane.next_expiry(self.rules.message_ttl_ms)?)))
-            .min_by_key(|(_, expiry)| expiry.at())
+    fn next_expiry(&self, place: usize) -> Option<Expiry> {
+        let lane = &self.lanes[place];
+        let has_ready = lane.id != LaneId::HELD && lane.ready().count > 0;
+        has_ready.then(|| lane.next_expiry(self.rules.message_ttl_ms))?
+    }
+
+    #[inline]
+    fn next_deadline(&self) -> Millis {
+        let expiries = (0..self.lanes.len()).filter_map(|place| self.next_expiry(place));
+        expiries.map(|expiry| expiry.at()).min().unwrap_or(Millis::NEVER)
     }
 
     /// Kills ready messages whose deadline is `until` or earlier. Says when to call it again;
     /// never, if it waits for something after which the queue advances anyway.
+    #[inline]
     pub(super) fn expire(&mut self, until: Millis, step: &mut Step) -> Millis {
+        let deadline = self.next_deadline();
+        if deadline > until { deadline } else { self.expire_overdue(until, step) }
+    }
+
+    fn expire_overdue(&mut self, until: Millis, step: &mut Step) -> Millis {
+        // Ties go in the order of delivery.
+        let turn = |queue: &Self, place| {
+            queue.next_expiry(place).map(|expiry| Reverse((expiry.at(), place, expiry)))
+        };
+        let mut turns: BinaryHeap<_> =
+            (0..self.lanes.len()).filter_map(|place| turn(self, place)).collect();
         let mut budget = 0..MOST_TIMERS_AT_ONCE;
-        loop {
-            let Some((lane, expiry)) = self.next_expiry() else { return Millis::NEVER };
-            if expiry.at() > until || budget.next().is_none() {
-                return expiry.at();
+        while let Some(Reverse((at, place, expiry))) = turns.pop() {
+            if at > until || budget.next().is_none() {
+                return at;
             }
-            if !self.may_depart() {
-                return Millis::NEVER;
+            if !self.may_kill(step) {
+                break;
             }
-            match self.lanes[lane].take_expired(expiry, step) {
+            match self.lanes[place].take_expired(expiry, step) {
                 Found::Here((receipt, stored)) => {
                     self.kill_ready(receipt, stored, DeathReason::Expired, step);
                 }
-                Found::Loading => return Millis::NEVER,
+                Found::Loading => break,
                 Found::Nothing => {}
             }
+            turns.extend(turn(self, place));
         }
+        Millis::NEVER
     }
 
     /// Under `drop-head`, kills the oldest messages of the lowest priority until the limits hold.
@@ -94,10 +114,10 @@ impl Queue {
         let Some(limit) = self.limit().filter(|_| self.rules.overflow == Overflow::DropHead) else {
             return;
         };
-        if self.next_expiry().is_some_and(|(_, expiry)| expiry.at() <= until) {
+        if self.next_deadline() <= until {
             return;
         }
-        while self.may_depart() {
+        while self.may_kill(step) {
             let queued = self.queued();
             if queued.count <= limit.count && queued.bytes <= limit.bytes {
                 return;

@@ -11,6 +11,8 @@ mod order;
 mod rejections;
 mod settle;
 mod storage;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::task::Waker;
@@ -27,6 +29,8 @@ use crate::lane::{Lane, LaneId, Receipt, Tally};
 use crate::rules::QueueRules;
 use crate::step::Step;
 use crate::units::Millis;
+
+const SWAMPED_WAIT_MS: u64 = 5;
 
 /// What becomes of a held message when it is due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -172,6 +176,17 @@ impl Queue {
         for lane in &mut self.lanes {
             self.wake_at = self.wake_at.min(lane.read_timers_ahead(step));
         }
+        if step.is_swamped && self.may_have_moves() {
+            self.wake_at = self.wake_at.min(step.now.after(SWAMPED_WAIT_MS));
+        }
+        // However far behind this queue is, it takes its turn after the others that are due.
+        self.wake_at = self.wake_at.max(step.now);
+    }
+
+    fn may_have_moves(&self) -> bool {
+        self.rules.dead_letter.is_some()
+            || !self.given_back.is_empty()
+            || self.status().held.count > 0
     }
 
     /// When `advance` next has something to do by time alone.

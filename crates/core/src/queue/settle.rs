@@ -113,6 +113,7 @@ impl Queue {
         let (mut sorter, mut scratch) = (Sorter::default(), Vec::new());
         while let Some(&(receipt, outcome)) = self.given_back.front()
             && self.may_depart()
+            && !step.is_swamped
         {
             let stored = match self.lane_mut(receipt.lane).fetch(receipt.offset, step) {
                 Found::Here(run) => {
@@ -194,6 +195,10 @@ impl Queue {
 
     pub(super) fn may_depart(&self) -> bool {
         self.departures.len() < MOST_DEPARTURES
+    }
+
+    pub(super) fn may_kill(&self, step: &Step) -> bool {
+        self.may_depart() && !(step.is_swamped && self.rules.dead_letter.is_some())
     }
 
     pub(super) fn kill(

@@ -19,7 +19,7 @@ impl Queue {
 
     fn backlog_lanes(&self) -> impl Iterator<Item = &Lane> {
         let unattended = self.consumers.count() == 0;
-        self.lanes.iter().filter(move |lane| unattended || lane.is_deep())
+        self.lanes.iter().filter(move |lane| unattended || lane.is_deep() || lane.is_held_long())
     }
 
     /// The earliest journal position that holds a message of this queue that is in no segment.
