@@ -128,6 +128,21 @@ fn a_requeue_into_a_full_queue_is_dropped_or_exceeds_the_limit() {
 }
 
 #[test]
+fn a_requeue_into_a_full_queue_that_counts_deliveries_is_dropped_too() {
+    leveret_only("RabbitMQ's classic queues do not count deliveries", |broker| {
+        let (q, dead) =
+            with_dead_letters(broker, table! { "x-max-length" => 1, "x-delivery-limit" => 5 });
+        let ch = broker.channel();
+        broker.fill(q, &["a"]);
+        let first = take(&ch, q);
+        broker.fill(q, &["b"]);
+        ch.requeue(first.tag);
+        assert_eq!(take(&ch, dead).label(), "a");
+        take_all(&ch, q, &["b"]);
+    });
+}
+
+#[test]
 fn a_requeue_into_a_full_queue_is_dropped_even_though_its_consumer_has_room_again() {
     let broker = Broker::start();
     let (q, dead) = with_dead_letters(&broker, table! { "x-max-length" => 1 });

@@ -122,13 +122,17 @@ impl Queue {
             if queued.count <= limit.count && queued.bytes <= limit.bytes {
                 return;
             }
-            let lowest = self.lanes.iter_mut().rfind(|lane| lane.ready().count > 0);
-            let Some(Found::Here((receipt, stored))) = lowest.map(|lane| lane.take_oldest(step))
-            else {
-                return;
-            };
+            let oldest = self.lane_to_trim().map(|place| self.lanes[place].take_oldest(step));
+            let Some(Found::Here((receipt, stored))) = oldest else { return };
             self.kill_ready(receipt, stored, DeathReason::MaxLength, step);
         }
+    }
+
+    /// Requeued messages are the head of a queue without priorities, and above all in one with.
+    fn lane_to_trim(&self) -> Option<usize> {
+        let retries = (self.rules.max_priority == 0).then(|| self.lane_index(LaneId::RETRY).ok());
+        let has_ready = |&place: &usize| self.lanes[place].ready().count > 0;
+        retries.flatten().filter(has_ready).or_else(|| (0..self.lanes.len()).rfind(has_ready))
     }
 
     pub(super) fn kill_ready(

@@ -284,7 +284,11 @@ impl Model {
         while self.arguments.overflow.is_none()
             && self.is_over_limit(self.tally(|state| state != State::Out))
         {
-            let lowest = self.first_by(|item| (item.state != State::Out).then(|| self.rank(item)));
+            let is_flat = self.arguments.max_priority.is_none();
+            let is_head = |item: &Item| is_flat && item.is_retry && item.state == State::Ready;
+            let lowest = self.first_by(|item| {
+                (item.state != State::Out).then(|| (!is_head(item), self.rank(item)))
+            });
             self.kill(lowest.unwrap(), "maxlen");
         }
     }
