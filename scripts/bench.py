@@ -139,7 +139,7 @@ class Bench:
         if not isinstance(broker, Leveret):
             yield
             return
-        ctl = [self.leveret, "ctl", "--data-dir", broker.folder / "data", "--quiet"]
+        ctl = [str(self.leveret), "ctl", "--data-dir", str(broker.folder / "data"), "--quiet"]
         subprocess.run([*ctl, "set_permissions", "guest", *[PERMITTED] * 3], check=True)
         scraping = [sys.executable, "-c", SCRAPER, broker.metrics]
         with subprocess.Popen(scraping, preexec_fn=pin_to(self.generator_core)) as scraper:  # noqa: PLW1509 (there are no threads)

@@ -38,7 +38,9 @@ def sized(content: bytes) -> bytes:
 
 
 def table(entries: dict[str, str]) -> bytes:
-    return sized(b"".join(short(key) + b"S" + sized(text.encode()) for key, text in entries.items()))
+    return sized(
+        b"".join(short(key) + b"S" + sized(text.encode()) for key, text in entries.items())
+    )
 
 
 def frame(kind: int, channel: int, payload: bytes) -> bytes:
@@ -82,7 +84,8 @@ class Client:
 
 def publishes(how: str, messages: int, burst_at: int) -> Iterator[bytes]:
     """In runs short enough that one reading of the clock serves for each."""
-    exchange, key = {"x-delay": ("delays", "due"), "expiration": ("", "waiting")}.get(how, ("", "due"))
+    routes = {"x-delay": ("delays", "due"), "expiration": ("", "waiting")}
+    exchange, key = routes.get(how, ("", "due"))
     publish = method(1, 60, 40, b"\0\0" + short(exchange) + short(key) + b"\0")
     burst = [burst_at + n // BURST_PER_MS for n in range(BURST_MS * BURST_PER_MS)]
     in_burst = dict(zip(random.sample(range(messages), len(burst)), burst, strict=True))
