@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -25,6 +26,18 @@ fn a_login_needs_the_right_password_and_a_tag() {
     server.put("users/ann", json!({"password": "new:é", "tags": "management"})).is(204);
     server.login("ann", "new:é").read("whoami");
     assert_eq!(ann.get("whoami").is(401), wrong);
+}
+
+#[test]
+fn a_wrong_password_or_token_is_slowed_and_so_is_the_right_password_after_it() {
+    let server = Server::start();
+    let (password, token) =
+        (server.login("guest", "wrong"), server.header("authorization", "Bearer wrong"));
+    for (api, status) in [(&password, 401), (&*server, 200), (&token, 401)] {
+        let start = Instant::now();
+        api.get("whoami").is(status);
+        assert!(start.elapsed() >= Duration::from_millis(500));
+    }
 }
 
 #[test]

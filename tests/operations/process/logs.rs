@@ -3,6 +3,7 @@
 use std::fs;
 
 use amqprs::security::SecurityCredentials;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
 use crate::access::{assert_login_refused, assert_open_refused};
@@ -116,6 +117,29 @@ fn what_an_administrator_changes_is_logged_without_its_secrets() {
         ],
     );
     assert!(!log.contains(PASSWORD) && !log.contains(access["token"].as_str().unwrap()), "{log}");
+}
+
+#[test]
+fn a_login_that_the_http_api_refuses_is_logged() {
+    let mut program = Program::start(JSON_FILE);
+    program.administer(&["ctl", "add_user", "ann", PASSWORD]);
+    let basic = |user| format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{PASSWORD}")));
+    for login in [basic("ann"), basic("mallory"), format!("Bearer {PASSWORD}")] {
+        let agent = ureq::Agent::config_builder().proxy(None).build().new_agent();
+        let request = agent.get(format!("http://{}/api/whoami", program.address("the HTTP API")));
+        request.header("authorization", login).call().unwrap_err();
+    }
+    assert!(!program.stop().contains(PASSWORD));
+
+    let from = ("from", "127.0.0.1");
+    assert_logged(
+        &program,
+        &[
+            ("warning", "login refused: the HTTP API needs a tag", &[("user", "ann"), from]),
+            ("warning", "login refused: the user is unknown", &[("user", "mallory"), from]),
+            ("warning", "login refused: the token is not", &[from]),
+        ],
+    );
 }
 
 #[test]

@@ -41,6 +41,8 @@ pub enum LoginError {
     Credentials,
     #[error("this user may connect only from the broker's own machine; see loopback_users")]
     NotLoopback,
+    #[error("the token is not the one in admin.json, or comes from another machine")]
+    Token,
 }
 
 #[derive(Debug)]
@@ -85,6 +87,26 @@ impl Node {
         } else {
             Ok(Login::User(user.into()))
         };
+        self.record_login(user, from, outcome)
+    }
+
+    /// `has_token` says whether the client has shown the secret in the data folder.
+    pub fn authenticate_operator(
+        &self,
+        has_token: bool,
+        from: IpAddr,
+        is_loopback: bool,
+    ) -> Attempt {
+        let outcome = (has_token && is_loopback).then_some(Login::Operator);
+        self.record_login(Login::Operator.name(), from, outcome.ok_or(LoginError::Token))
+    }
+
+    fn record_login(
+        &self,
+        user: &str,
+        from: IpAddr,
+        outcome: Result<Login, LoginError>,
+    ) -> Attempt {
         let (Failures { until, hasher }, now) = (&self.accounts.failures, self.steady_millis());
         let until = &until[hasher.hash_one((from, user)) as usize % FAILURE_SLOTS];
         if let Err(cause) = outcome {

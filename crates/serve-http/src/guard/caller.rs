@@ -6,6 +6,7 @@ use leveret_broker::{Account, Attempt, Login, LoginError};
 use leveret_core::access::Tag;
 use leveret_net::Peer;
 use subtle::ConstantTimeEq;
+use tracing::warn;
 
 use crate::Server;
 use crate::call::{Failure, Result};
@@ -34,24 +35,27 @@ impl Caller {
             .ok()
             .and_then(|text| text.split_once(' '))
             .ok_or_else(bad_credentials)?;
-        if scheme.eq_ignore_ascii_case("bearer") {
+        let (node, from) = (&server.node, peer.address.ip());
+        let Attempt { outcome, delay } = if scheme.eq_ignore_ascii_case("bearer") {
             let matches = secret.as_bytes().ct_eq(server.options.token.expose().as_bytes());
-            return (is_local && matches.into())
-                .then_some(Self::Operator)
-                .ok_or_else(bad_credentials);
-        }
-        let (user, password) = basic(scheme, secret).ok_or_else(bad_credentials)?;
-        let Attempt { outcome, delay } =
-            server.node.authenticate(&user, Some(&password), peer.address.ip(), is_local);
+            node.authenticate_operator(matches.into(), from, is_local)
+        } else {
+            let (user, password) = basic(scheme, secret).ok_or_else(bad_credentials)?;
+            node.authenticate(&user, Some(&password), from, is_local)
+        };
         if !delay.is_zero() {
             tokio::time::sleep(delay).await;
         }
-        outcome.map_err(|error| match error {
-            LoginError::Credentials => bad_credentials(),
+        let login = outcome.map_err(|error| match error {
+            LoginError::Credentials | LoginError::Token => bad_credentials(),
             LoginError::NotLoopback => Failure::refused("User can only log in via localhost"),
         })?;
-        let caller = Self::User(server.node.account(&user).ok_or_else(bad_credentials)?);
-        caller.require(Tag::Management).map(|()| caller)
+        let Login::User(user) = login else { return Ok(Self::Operator) };
+        let caller = Self::User(node.account(&user).ok_or_else(bad_credentials)?);
+        caller.require(Tag::Management).inspect_err(|_| {
+            warn!(user = &*user, %from, "login refused: the HTTP API needs a tag such as management");
+        })?;
+        Ok(caller)
     }
 
     pub(crate) fn login(&self) -> Login {

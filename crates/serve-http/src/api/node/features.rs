@@ -14,7 +14,7 @@ pub(super) fn enable_flag(_: &Call) -> Result {
 }
 
 pub(super) fn login_counts(_: &Call) -> Result {
-    let reason = "Leveret does not count logins; its log has each refused one";
+    let reason = "Leveret does not count logins by protocol; scrape rabbitmq_auth_attempts_total";
     Err(Failure::new(StatusCode::NOT_IMPLEMENTED, "not_implemented", reason))
 }
 
