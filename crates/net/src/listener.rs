@@ -115,11 +115,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_interface_includes_ipv4_and_connections_get_the_options() {
+    fn an_ipv6_listener_takes_ipv4_too() {
+        // Only a dual-stack socket can bind this address.
+        match listen((Ipv4Addr::LOCALHOST.to_ipv6_mapped(), 0).into(), TcpOptions::default()) {
+            Ok(socket) => {
+                let port = socket.local_addr().unwrap().port();
+                TcpStream::connect((Ipv4Addr::LOCALHOST, port)).unwrap();
+            }
+            Err(error) => assert!(lacks_ipv6(&error), "{error}"),
+        }
+    }
+
+    #[test]
+    fn connections_get_the_options() {
         for on in [true, false] {
             let tcp = TcpOptions { nodelay: on, keepalive: on, ..TcpOptions::default() };
             let tcp = TcpOptions { send_buffer: Some(5000), ..tcp };
-            let listener = Listener::bind((Ipv6Addr::UNSPECIFIED, 0).into(), tcp, None, false);
+            let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), tcp, None, false);
             let Listener { socket, address, .. } = listener.unwrap();
             socket.set_nonblocking(false).unwrap();
 
