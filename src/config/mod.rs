@@ -151,7 +151,7 @@ impl Default for Config {
                 ..HttpConfig::default()
             },
             management_cors_origins: Vec::new(),
-            management_max_body_size: 20_000_000,
+            management_max_body_size: (crate::machine::total_memory() / 8).min(20_000_000) as usize,
             prometheus: HttpConfig {
                 // It has no login.
                 listener: Some((Ipv4Addr::LOCALHOST, 15692).into()),

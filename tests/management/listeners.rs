@@ -1,7 +1,7 @@
 //! Where the API listens, and how much it reads.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Write};
 use std::net::TcpStream;
 use std::process::Command;
 
@@ -12,19 +12,49 @@ use serde_json::json;
 use crate::fixture::{Api, LOOPBACK, Server, column};
 use crate::support::PATIENCE;
 
-/// The first line of the answer to a request that is never finished.
-fn answer_to(server: &Server, request: &str) -> String {
+const GUEST: &str = "Authorization: Basic Z3Vlc3Q6Z3Vlc3Q=";
+
+fn begin(server: &Server, request: &str) -> TcpStream {
     let mut socket = TcpStream::connect(server.broker.management_addr()).unwrap();
     socket.set_read_timeout(Some(PATIENCE)).unwrap();
     socket.write_all(request.as_bytes()).unwrap();
+    socket
+}
+
+fn first_line(socket: &TcpStream) -> String {
     BufReader::new(socket).lines().next().unwrap().unwrap()
+}
+
+/// The first line of the answer to a request that is never finished.
+fn answer_to(server: &Server, request: &str) -> String {
+    first_line(&begin(server, request))
+}
+
+#[test]
+fn four_large_bodies_are_read_at_once_and_small_ones_pass_them() {
+    let server = Server::start();
+    let request = format!(
+        "PUT /api/vhosts/v HTTP/1.1\r\n{GUEST}\r\n\
+         Expect: 100-continue\r\nContent-Length: 1000000\r\n\r\n"
+    );
+    let reading = [(); 4].map(|()| begin(&server, &request));
+    assert!(reading.iter().all(|socket| first_line(socket).contains("100 Continue")));
+
+    let waiting = begin(&server, &request);
+    server.put("vhosts/small", json!({})).is(201);
+    waiting.set_nonblocking(true).unwrap();
+    assert_eq!(waiting.peek(&mut [0]).unwrap_err().kind(), ErrorKind::WouldBlock);
+
+    drop(reading);
+    waiting.set_nonblocking(false).unwrap();
+    assert!(first_line(&waiting).contains("100 Continue"));
 }
 
 #[test]
 fn a_body_is_not_awaited_from_a_stranger_or_beyond_the_limit() {
     let server = Server::configured("management.http.max_body_size = 100");
     let start = "PUT /api/vhosts/v HTTP/1.1\r\nHost: localhost\r\n";
-    let guest = format!("{start}Authorization: Basic Z3Vlc3Q6Z3Vlc3Q=\r\n");
+    let guest = format!("{start}{GUEST}\r\n");
     let chunk = format!("Transfer-Encoding: chunked\r\n\r\n65\r\n{}\r\n", " ".repeat(101));
     assert!(answer_to(&server, &format!("{start}Content-Length: 50\r\n\r\n")).contains("401"));
     assert!(answer_to(&server, &format!("{guest}Content-Length: 101\r\n\r\n")).contains("400"));

@@ -15,6 +15,7 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::Request;
@@ -31,6 +32,10 @@ use self::history::History;
 const HANDLERS: usize = 16;
 /// Apart from those, since a scrape needs no login.
 const SCRAPES: usize = 2;
+/// How many large bodies may be in memory at once.
+const UPLOADS: usize = 4;
+/// How long a client may neither ask nor read.
+const CLIENT_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -96,6 +101,7 @@ pub struct Server {
     routes: Router,
     turns: Arc<Semaphore>,
     scrapes: Arc<Semaphore>,
+    uploads: Arc<Semaphore>,
     history: History,
     /// Held while a user or a virtual host is read and written back, so that no change is lost.
     editing: Mutex<()>,
@@ -103,7 +109,8 @@ pub struct Server {
 
 impl Server {
     pub fn new(node: Arc<Node>, options: Options, stopping: watch::Sender<bool>) -> Arc<Self> {
-        let [turns, scrapes] = [HANDLERS, SCRAPES].map(|most| Arc::new(Semaphore::new(most)));
+        let [turns, scrapes, uploads] =
+            [HANDLERS, SCRAPES, UPLOADS].map(|most| Arc::new(Semaphore::new(most)));
         let (routes, history) = (api::routes(), History::default());
         Arc::new(Self {
             node,
@@ -112,6 +119,7 @@ impl Server {
             routes,
             turns,
             scrapes,
+            uploads,
             history,
             editing: Mutex::default(),
         })
@@ -138,7 +146,7 @@ impl Server {
         stream: Stream,
         answer: impl Fn(Arc<Self>, Request) -> F,
     ) {
-        let stopping = self.stopping.subscribe();
-        connection::serve(stream, stopping, |request| answer(self.clone(), request)).await;
+        let answer = |request| answer(self.clone(), request);
+        connection::serve(stream, CLIENT_PATIENCE, self.stopping.subscribe(), answer).await;
     }
 }

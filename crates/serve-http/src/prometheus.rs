@@ -2,12 +2,28 @@
 
 use std::sync::Arc;
 
+use axum::body::Bytes;
 use axum::extract::Request;
 use axum::http::{Method, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use leveret_metrics::{CONTENT_TYPE, Endpoint, render};
+use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{Options, Server};
+
+const SMALL_PAGE_BYTES: usize = 256 << 10;
+
+/// A large one keeps its turn until it is sent, or slow readers could fill the memory with them.
+struct Page {
+    text: String,
+    _turn: Option<OwnedSemaphorePermit>,
+}
+
+impl AsRef<[u8]> for Page {
+    fn as_ref(&self) -> &[u8] {
+        self.text.as_bytes()
+    }
+}
 
 pub(crate) async fn answer(server: Arc<Server>, request: Request) -> Response {
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
@@ -15,8 +31,10 @@ pub(crate) async fn answer(server: Arc<Server>, request: Request) -> Response {
     }
     let (uri, turn) = (request.uri().clone(), server.scrapes.clone().acquire_owned().await);
     let scrape = tokio::task::spawn_blocking(move || {
-        let (Server { node, options, .. }, _turn) = (&*server, turn);
-        endpoint(&uri, options).map(|endpoint| render(node, (options.measure_process)(), endpoint))
+        let Server { node, options, .. } = &*server;
+        let text = render(node, (options.measure_process)(), endpoint(&uri, options)?);
+        let _turn = turn.ok().filter(|_| text.len() > SMALL_PAGE_BYTES);
+        Some(Bytes::from_owner(Page { text, _turn }))
     });
     match scrape.await {
         Ok(Some(page)) => ([(header::CONTENT_TYPE, CONTENT_TYPE)], page).into_response(),

@@ -20,6 +20,8 @@ use super::{Call, Failure, Result};
 use crate::Server;
 use crate::guard::Caller;
 
+/// A body that is known to be no larger needs no turn.
+const SMALL_BODY_BYTES: u64 = 64 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(120);
 const SYNC_TIMEOUT: Duration = Duration::from_secs(50);
 
@@ -40,6 +42,10 @@ async fn dispatch(tag: Tag, handler: Handler, guarded: Guarded, request: Request
     caller.require(tag)?;
     let params = params.map_err(Failure::bad_request)?;
     let (head, body) = request.into_parts();
+    let upload = match body.size_hint().upper() {
+        Some(..=SMALL_BODY_BYTES) => None,
+        _ => Some(server.uploads.clone().acquire_owned().await.map_err(Failure::internal)?),
+    };
     let body = read(body, server.options.max_body_size).await?;
     let is_change = !head.method.is_safe();
 
@@ -55,7 +61,10 @@ async fn dispatch(tag: Tag, handler: Handler, guarded: Guarded, request: Request
         head,
         body,
     };
-    tokio::task::spawn_blocking(move || call.respond(handler(&call)));
+    tokio::task::spawn_blocking(move || {
+        call.respond(handler(&call));
+        drop((call, upload));
+    });
     let response = receiver.await.map_err(|_| Failure::internal("the request was cut short"))??;
     if is_change {
         timeout(SYNC_TIMEOUT, server.node.until_synced()).await.map_err(|_| {

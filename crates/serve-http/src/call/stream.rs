@@ -14,8 +14,6 @@ use super::{Call, Result, done};
 
 const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_AHEAD: usize = 4;
-/// How long a client may take nothing.
-const PATIENCE: Duration = Duration::from_secs(60);
 
 pub(super) struct Responder {
     pub(super) sender: oneshot::Sender<Result>,
@@ -74,7 +72,8 @@ impl Pipe<'_> {
         let sender = self.sender.take().ok_or_else(stopped)?;
         {
             let mut sending = pin!(sender.send(piece));
-            let sent = self.call.wait(PATIENCE, |context| sending.as_mut().poll(context));
+            // The connection ends, and with it the channel, when the client takes nothing.
+            let sent = self.call.wait(Duration::MAX, |context| sending.as_mut().poll(context));
             sent.and_then(|sent| sent.ok()).ok_or_else(stopped)?;
         }
         self.sender = Some(sender);
