@@ -62,6 +62,9 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// What one consumer reads ahead. With less, it would read the same pages again and again.
+    pub(crate) const LEAST_CACHE: u64 = 2 * MIB;
+
     /// Shrinks to suit a small container or disk.
     pub fn fit(memory_limit: u64, disk_bytes: u64) -> Self {
         // Replay holds the journal's unsettled messages in memory, so memory bounds it too.
@@ -70,7 +73,7 @@ impl Budget {
         Self {
             memory,
             backlog: (memory / 8).min(MIB),
-            cache: (memory_limit / 8).clamp(2 * MIB, 64 * MIB),
+            cache: (memory_limit / 8).clamp(Self::LEAST_CACHE, 512 * MIB),
             unsynced: (memory / 4).min(checkpoint),
             checkpoint,
             files: Limits {

@@ -8,7 +8,7 @@ use leveret_store::StoreError;
 use parking_lot::Mutex;
 use tracing::error;
 
-use crate::{Alarm, Chore, LiveQueue, Node, Pause, Signal};
+use crate::{Alarm, Budget, Chore, LiveQueue, Node, Pause, Signal};
 
 /// A page is dropped this long after it was read. A slow consumer has it read again.
 const CACHE_MS: u64 = 10_000;
@@ -89,7 +89,8 @@ impl Loader {
 
     fn evict(&mut self, now: u64) {
         let is_short = self.node.pressure.is_raised(Alarm::Memory);
-        let budget = if is_short { 0 } else { self.node.settings.budget.cache };
+        let most = if is_short { Budget::LEAST_CACHE } else { u64::MAX };
+        let budget = self.node.settings.budget.cache.min(most);
         // The newest stays however large it is, for whoever is waiting to get at it.
         while let Some(oldest) = self.cached.front()
             && (oldest.until <= now || (self.cached_bytes > budget && self.cached.len() > 1))

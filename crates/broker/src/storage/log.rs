@@ -16,8 +16,7 @@ use crate::{Alarm, Chore, Node, Pause, Signal};
 /// Records that no one waits for are synced after this long, or once they are this large.
 const LAZY_MS: u64 = 20;
 const LAZY_BYTES: u64 = 1 << 20;
-/// This many waiters make a crowd, whose records are gathered up to this size before a sync.
-const CROWD: usize = 6;
+/// The records of several clients are gathered up to this size before a sync.
 const GATHERED_BYTES: u64 = 256 << 10;
 /// The journal is sealed after this long without a record.
 const SEAL_MS: u64 = 200;
@@ -44,8 +43,8 @@ pub(crate) struct Log {
     waiters: Mutex<Vec<(Position, Waker)>>,
     /// The syncer does not rest before it has got this far.
     demanded: AtomicU64,
-    /// Whether the last sync had many waiting for it.
-    is_crowded: AtomicBool,
+    /// Whether the last sync had more than one client waiting for it.
+    is_shared: AtomicBool,
     remind: OnceLock<Box<dyn Fn() + Send + Sync>>,
     /// Whether the syncer would miss a record that no one waits for.
     is_dozing: AtomicBool,
@@ -62,7 +61,7 @@ impl Log {
             changes: Mutex::new(changes),
             waiters: Mutex::default(),
             demanded: AtomicU64::new(0),
-            is_crowded: AtomicBool::new(false),
+            is_shared: AtomicBool::new(false),
             remind: OnceLock::new(),
             is_dozing: AtomicBool::new(false),
             latency: Mutex::default(),
@@ -147,13 +146,13 @@ impl Node {
         let undemanded = position.0.saturating_sub(log.demanded.load(SeqCst).max(log.synced().0));
         match log.remind.get() {
             _ if undemanded == 0 => {}
-            Some(remind) if log.is_crowded.load(Relaxed) && undemanded < GATHERED_BYTES => remind(),
+            Some(remind) if log.is_shared.load(Relaxed) && undemanded < GATHERED_BYTES => remind(),
             _ => self.demand_sync(),
         }
         false
     }
 
-    /// From now on, while many clients wait for syncs, `remind` is called in place of starting one.
+    /// From now on, while several clients wait for syncs, `remind` is called in place of starting one.
     /// Its owner calls [`Self::demand_sync`] once the clients that are ready have had their turn,
     /// so that they share it: a sync costs as much CPU as a dozen of their turns.
     pub fn gather_syncs(&self, remind: impl Fn() + Send + Sync + 'static) {
@@ -189,7 +188,8 @@ impl Node {
         let mut waiters = log.waiters.lock();
         let woken: Vec<_> = waiters.extract_if(.., |(position, _)| *position <= synced).collect();
         drop(waiters);
-        log.is_crowded.store(woken.len() >= CROWD, Relaxed);
+        let is_shared = woken.windows(2).any(|pair| !pair[0].1.will_wake(&pair[1].1));
+        log.is_shared.store(is_shared, Relaxed);
         woken.into_iter().for_each(|(_, waker)| waker.wake());
         if synced > before {
             let mut latency = log.latency.lock();
