@@ -95,7 +95,9 @@ impl Node {
         }
         let receipts = departures.into_iter().filter_map(|departure| departure.receipt).collect();
         buffers.staging.share(queue).departed = Some(Departed { receipts, deaths });
-        self.commit(work, &mut buffers.staging, Commit::EachAlone);
+        if let (_, Some(crowded)) = self.commit(work, &mut buffers.staging, Commit::EachAlone) {
+            queue.state.lock().outlet = Arc::downgrade(&crowded);
+        }
     }
 }
 

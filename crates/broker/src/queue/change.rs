@@ -63,10 +63,17 @@ impl Node {
         queue: &Arc<LiveQueue>,
         edit: impl FnOnce(&mut State, &mut Step) -> R,
     ) -> R {
-        self.work(|work| {
-            work.step.is_swamped = self.is_swamped();
-            self.change_in(work, queue, edit)
+        self.change(queue, |state, step| {
+            step.is_swamped = self.is_swamped()
+                || self.is_overrun(queue)
+                || state.outlet.upgrade().is_some_and(|outlet| self.is_overrun(&outlet));
+            edit(state, step)
         })
+    }
+
+    /// Well past the size at which publishers wait, so that they cannot keep timers waiting.
+    fn is_overrun(&self, queue: &LiveQueue) -> bool {
+        queue.is_crowded() && queue.unspilled_bytes() > 16 * self.settings.budget.backlog
     }
 
     #[inline]

@@ -6,7 +6,7 @@ mod seen;
 use std::fmt;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use leveret_core::arguments::QueueDefinition;
 use leveret_core::queue::{Queue, Role, Status};
@@ -58,6 +58,8 @@ pub(crate) struct State {
     pub(crate) is_spilling: bool,
     /// Whether a thread is routing its departures.
     pub(crate) is_departing: bool,
+    /// The last queue that its departures have crowded.
+    pub(crate) outlet: Weak<LiveQueue>,
     /// Why its messages cannot be read back.
     pub(crate) fault: Option<Box<str>>,
 }
@@ -94,6 +96,7 @@ impl LiveQueue {
             is_dirty: false,
             is_spilling: false,
             is_departing: false,
+            outlet: Weak::new(),
             fault: None,
         };
         Arc::new(Self {

@@ -8,5 +8,6 @@ mod ledger;
 mod letter;
 mod machine;
 mod model;
+mod pacing;
 mod scattered;
 mod seeds;

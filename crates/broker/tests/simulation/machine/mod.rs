@@ -64,11 +64,24 @@ impl Machine {
     }
 
     pub fn open(disk: SimulatedDisk, now: u64, seed: u64) -> Result<Self, StoreError> {
+        Self::open_with(disk, now, seed, tiny_budget)
+    }
+
+    pub fn with_budget(budget: Budget) -> Self {
+        Self::open_with(SimulatedDisk::new(0), START, 0, |_| budget).unwrap()
+    }
+
+    fn open_with(
+        disk: SimulatedDisk,
+        now: u64,
+        seed: u64,
+        budget: impl FnOnce(&mut Rng) -> Budget,
+    ) -> Result<Self, StoreError> {
         // The node draws its salts from this thread's generator.
         fastrand::seed(seed);
         let mut schedule = Rng::with_seed(seed).fork();
         let clock = Arc::new(FakeClock { wall_ms: now.into(), steady_ms: 0.into() });
-        let settings = Settings { budget: tiny_budget(&mut schedule), ..Settings::default() };
+        let settings = Settings { budget: budget(&mut schedule), ..Settings::default() };
         let (node, chores) = Node::open(Arc::new(disk.clone()), clock.clone(), settings)?;
         if node.vhost("/").is_none() {
             node.put_vhost("/", |_| ()).unwrap();
@@ -121,9 +134,8 @@ impl Machine {
     /// Timers wait while storage is far behind, so this lets it catch up first.
     fn step_timers(&mut self) -> bool {
         let budget = self.node.settings().budget;
-        while self.node.resources().unspilled_bytes > 2 * budget.memory && self.step("housekeeper")
-        {
-        }
+        let most = (2 * budget.memory).min(16 * budget.backlog);
+        while self.node.resources().unspilled_bytes > most && self.step("housekeeper") {}
         if self.node.journaled().0 - self.node.synced().0 > 2 * budget.unsynced {
             assert!(self.node.sync().is_ok() || self.disk.is_dead());
         }
