@@ -51,7 +51,8 @@ impl Departed {
 impl Node {
     pub(crate) fn route_departures(&self, work: &mut Work) {
         let mut buffers = work.departures.take().unwrap_or_default();
-        for _ in 0..MOST_ROUNDS {
+        let rounds = if work.is_chore { 1 } else { MOST_ROUNDS };
+        for _ in 0..rounds {
             for queue in std::mem::take(&mut work.departing) {
                 self.depart(work, &queue, &mut buffers);
             }

@@ -23,6 +23,8 @@ pub(crate) struct Work {
     /// Queues with messages to be routed onward.
     pub(crate) departing: Vec<Arc<LiveQueue>>,
     pub(crate) departures: Option<Box<Departures>>,
+    /// A chore serves all queues, so it gives none of them a long turn.
+    pub(crate) is_chore: bool,
     /// The end of the last record that this work appended.
     pub(crate) journaled: Position,
 }
@@ -38,7 +40,7 @@ impl Node {
         let mut work = WORK.take().unwrap_or_default();
         work.step.now = self.now();
         work.step.journal_position = self.storage.log.appended().0;
-        work.step.is_swamped = false;
+        (work.is_chore, work.step.is_swamped) = (false, false);
         work.journaled = Position::default();
         let result = job(&mut work);
         if !work.departing.is_empty() {
@@ -63,11 +65,14 @@ impl Node {
         queue: &Arc<LiveQueue>,
         edit: impl FnOnce(&mut State, &mut Step) -> R,
     ) -> R {
-        self.change(queue, |state, step| {
-            step.is_swamped = self.is_swamped()
-                || self.is_overrun(queue)
-                || state.outlet.upgrade().is_some_and(|outlet| self.is_overrun(&outlet));
-            edit(state, step)
+        self.work(|work| {
+            work.is_chore = true;
+            self.change_in(work, queue, |state, step| {
+                step.is_swamped = self.is_swamped()
+                    || self.is_overrun(queue)
+                    || state.outlet.upgrade().is_some_and(|outlet| self.is_overrun(&outlet));
+                edit(state, step)
+            })
         })
     }
 

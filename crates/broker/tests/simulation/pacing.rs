@@ -8,10 +8,9 @@ use crate::machine::{Machine, START};
 
 const COUNT: u64 = 8_000;
 
-#[test]
-fn a_mass_expiry_waits_for_the_disk_and_holds_up_no_other_queue() {
-    let mut machine =
-        Machine::with_budget(Budget { backlog: 32 << 10, ..Settings::default().budget });
+/// A backlog that expires after 10 ms, and another queue's message that is due after 50.
+fn machine_with(budget: Budget) -> Machine {
+    let mut machine = Machine::with_budget(budget);
     let expiring = Table::new()
         .with("x-message-ttl", Value::I64(10))
         .with("x-dead-letter-exchange", "".into())
@@ -22,6 +21,21 @@ fn a_mass_expiry_waits_for_the_disk_and_holds_up_no_other_queue() {
     let letters: Vec<_> = (0..COUNT).map(Letter::numbered).collect();
     machine.publish("work", &letters);
     machine.publish("other", &[Letter { deliver_after_ms: Some(50), ..Letter::numbered(0) }]);
+    machine
+}
+
+#[test]
+fn a_mass_expiry_lets_other_timers_fire_after_one_turn() {
+    let mut machine = machine_with(Settings::default().budget);
+    machine.set_time(START + 100);
+    assert!(machine.step("timers") && machine.step("timers"));
+    assert_eq!(machine.queue("other").report().status.ready.count, 1);
+    assert!(machine.queue("dead").report().status.ready.count < COUNT);
+}
+
+#[test]
+fn a_mass_expiry_waits_for_the_disk_and_holds_up_no_other_queue() {
+    let mut machine = machine_with(Budget { backlog: 32 << 10, ..Settings::default().budget });
     machine.idle();
 
     machine.set_time(START + 100);
