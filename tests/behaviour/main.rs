@@ -23,5 +23,6 @@ mod queues;
 mod reply_to;
 mod routing;
 mod settling;
+mod syncing;
 mod transactions;
 mod wire_order;
