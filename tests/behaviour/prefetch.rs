@@ -1,5 +1,8 @@
 //! How many unacked messages a consumer and a channel may hold.
 
+use std::collections::HashSet;
+
+use crate::support::raw::{Method, Socket};
 use crate::support::*;
 
 const BACKLOG: [&str; 6] = ["1", "2", "3", "4", "5", "6"];
@@ -93,6 +96,25 @@ fn global_prefetch_changes_while_consumers_run() {
     assert_head(&ch, q, "4");
     ch.global_prefetch(0);
     consumer.expect(&["5", "6"]);
+}
+
+#[test]
+fn under_global_prefetch_a_busy_queue_does_not_starve_another() {
+    let broker = Broker::start();
+    let mut socket = Socket::open(&broker);
+    let qos = Method::BasicQos { prefetch_size: 0, prefetch_count: 1, global: true };
+    socket.call(1, qos, Method::BasicQosOk);
+    let queues = [broker.queue(), broker.queue(), broker.queue()];
+    queues.iter().for_each(|q| socket.consume(1, q, q, false));
+    queues.iter().for_each(|q| broker.fill(q, &[*q; 60]));
+
+    let mut served = HashSet::new();
+    for delivery_tag in 1..=60 {
+        served.insert(socket.content_of(1, "basic.deliver").body);
+        socket.send(1, Method::BasicAck { delivery_tag, multiple: false });
+    }
+
+    assert_eq!(served.len(), queues.len());
 }
 
 fn assert_two_each_and_three_in_all(broker: &Broker, set_limits: fn(&Channel)) {

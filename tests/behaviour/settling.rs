@@ -207,6 +207,19 @@ fn unacked_messages_return_however_the_channel_ends() {
 }
 
 #[test]
+fn a_waiting_consumer_inherits_a_closed_channels_messages_in_order() {
+    let broker = Broker::start();
+    let (q, ch) = (broker.queue_holding(&["a", "b", "c", "d"]), broker.channel());
+    ch.consume(q).expect(&["a", "b", "c", "d"]);
+    let heir = broker.channel();
+    let waiting = heir.consume(q);
+
+    ch.close();
+
+    waiting.expect(&["a*", "b*", "c*", "d*"]);
+}
+
+#[test]
 fn settling_a_deleted_queues_delivery_does_nothing_even_to_its_successor() {
     let broker = Broker::start();
     let (q, ch) = holding(&broker, &["a", "b", "c"]);

@@ -31,6 +31,16 @@ fn a_stuck_consumer_is_cancelled_and_its_messages_return_without_a_failure() {
 }
 
 #[test]
+fn a_waiting_consumer_inherits_a_stuck_ones_messages_in_order() {
+    leveret_only(REASON, |broker| {
+        let (q, ch) = (broker.queue_holding(&["a", "b", "c", "d"]), broker.channel());
+        let stuck = ch.start(consumer(q).arguments(table! { "x-consumer-timeout" => 300 }));
+        stuck.expect(&["a", "b", "c", "d"]);
+        ch.consume(q).expect(&["a*", "b*", "c*", "d*"]);
+    });
+}
+
+#[test]
 fn a_consumer_can_set_its_own_timeout_and_the_channel_carries_on() {
     leveret_only(REASON, |broker| {
         for arguments in [table! {}, table! { "x-consumer-timeout" => HOUR_MS }] {

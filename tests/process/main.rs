@@ -6,6 +6,7 @@
 mod support;
 
 mod backlog;
+mod hoarding;
 mod killing;
 mod numbered;
 mod program;

@@ -68,6 +68,7 @@ fn code_name(code: u16) -> &'static str {
         503 => "COMMAND_INVALID",
         504 => "CHANNEL_ERROR",
         505 => "UNEXPECTED_FRAME",
+        506 => "RESOURCE_ERROR",
         530 => "NOT_ALLOWED",
         540 => "NOT_IMPLEMENTED",
         _ => panic!("no test expects reply code {code}"),

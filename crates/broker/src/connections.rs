@@ -28,6 +28,8 @@ pub enum Notice {
     Close(String),
     /// The user's permissions have changed, and its consumers may have lost theirs.
     AccessChanged,
+    /// The memory alarm has been raised.
+    LowOnMemory,
 }
 
 #[derive(Clone)]

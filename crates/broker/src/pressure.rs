@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use tracing::{info, warn};
 
 use crate::client::ClientId;
-use crate::{LiveQueue, Node, Position};
+use crate::{LiveQueue, Node, Notice, Position};
 
 /// How long the process has to shrink, once the node holds next to no messages in memory.
 const SHRINK_MS: u64 = 2_000;
@@ -166,7 +166,12 @@ impl Node {
     /// The node's owner says how large the process is, several times a second.
     pub fn report_memory(&self, used: u64) {
         self.pressure.memory_used.store(used, Relaxed);
-        self.pressure.set(Alarm::Memory, self.is_short_of_memory(used));
+        let was_short = self.pressure.is_raised(Alarm::Memory);
+        let is_short = self.is_short_of_memory(used);
+        self.pressure.set(Alarm::Memory, is_short);
+        if is_short && !was_short {
+            self.notify(|_| true, &Notice::LowOnMemory);
+        }
     }
 
     fn is_short_of_memory(&self, used: u64) -> bool {

@@ -185,7 +185,7 @@ impl Socket {
 
     /// A session that waits still reads until the buffer is full, to notice a client that leaves.
     fn read(&mut self, context: &mut Context<'_>, session: &mut Session) -> io::Result<usize> {
-        if self.has_ended || (session.is_waiting() && self.input.len() >= READ_BYTES) {
+        if self.has_ended || self.input.len() >= READ_BYTES.max(session.longest_frame()) {
             return Ok(0);
         }
         let Poll::Ready(read) = pin!(self.stream.read_buf(&mut self.input)).poll(context)? else {

@@ -158,6 +158,9 @@ impl Part<'_> {
 
     #[inline]
     fn settle(&mut self, work: &mut Work, state: &mut State, mode: Commit) {
+        for &consumer in &self.share.withdrawn {
+            state.queue.cancel(consumer, &mut work.step);
+        }
         for settlement in &self.share.settlements {
             state.queue.settle(settlement, &mut work.step);
             if mode == Commit::AllOrNothing && settlement.outcome == Outcome::Rejected {

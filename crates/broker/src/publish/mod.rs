@@ -21,7 +21,7 @@ pub(crate) use self::departures::Departures;
 use self::envelope::Addressing;
 use self::staging::Staging;
 use crate::vhost::Tables;
-use crate::{Client, LiveQueue, REPLY_TO};
+use crate::{Client, LiveQueue, REPLY_TO, Subscription};
 
 /// The names are at most 255 bytes each.
 #[derive(Clone, Copy)]
@@ -74,6 +74,11 @@ impl Draft {
     #[inline]
     pub fn settle(&mut self, queue: &Arc<LiveQueue>, settlement: Settlement) {
         self.staging.settle(queue, settlement);
+    }
+
+    /// Has the queue give the consumer nothing more. [`Client::cancel`] must follow the commit.
+    pub fn withdraw(&mut self, consumer: &Subscription) {
+        self.staging.share(&consumer.queue).withdrawn.push(consumer.id);
     }
 
     /// Lets the client make other calls before the commit.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use leveret_core::message::{Batch, BatchBuilder, Envelope, Message};
-use leveret_core::queue::{Settlement, Verdict};
+use leveret_core::queue::{ConsumerId, Settlement, Verdict};
 use leveret_core::topology::{ExchangeId, RouteInput, Routes, delay_ms};
 use leveret_core::units::{Millis, QueueId};
 use leveret_wire::properties::Properties;
@@ -20,6 +20,8 @@ const MOST_COPIED_BYTES: usize = 4 << 10;
 /// What a staged message takes besides its properties and body, roughly.
 const OVERHEAD_BYTES: usize = 64;
 const MOST_SPARE_SHARES: usize = 256;
+/// One acknowledgement can settle millions, and a thread's draft lasts as long as the thread.
+const KEPT_SETTLEMENTS: usize = 16 << 10;
 
 #[derive(Default)]
 pub(super) struct Staging {
@@ -50,6 +52,7 @@ pub(super) struct Share {
     /// Places in [`Closed::parcels`].
     pub(super) parcels: Vec<usize>,
     pub(super) settlements: Vec<Settlement>,
+    pub(super) withdrawn: Vec<ConsumerId>,
     /// For each message in turn, if the queue deduplicates or may refuse.
     pub(super) verdicts: Vec<Verdict>,
     pub(super) ids: Vec<Option<u128>>,
@@ -223,6 +226,8 @@ impl Staging {
             if self.spare_shares.len() < MOST_SPARE_SHARES {
                 share.parcels.clear();
                 share.settlements.clear();
+                share.settlements.shrink_to(KEPT_SETTLEMENTS);
+                share.withdrawn.clear();
                 share.verdicts.clear();
                 share.ids.clear();
                 share.departed = None;

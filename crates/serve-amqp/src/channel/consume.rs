@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use leveret_broker::{ConsumerReport, Got, LiveQueue, REPLY_TO, Subscription, random_name};
+use leveret_broker::{ConsumerReport, Draft, Got, LiveQueue, REPLY_TO, Subscription, random_name};
 use leveret_core::queue::{Acknowledgement, ConsumerId, ConsumerOptions};
 use leveret_wire::frame::{write_content, write_method};
 use leveret_wire::method::Method;
@@ -38,6 +38,13 @@ impl Source {
     fn new(queue: Arc<LiveQueue>, consumer: Option<Box<Consumer>>) -> Self {
         let creditor = consumer.as_ref().map(|consumer| consumer.subscription.id);
         Self { queue, creditor, consumer, unsettled: 0, deadlines: Deadlines::default() }
+    }
+
+    /// Stops its consumer in the commit that requeues, so that the others get all in order.
+    pub(super) fn withdraw(&self, draft: &mut Draft) {
+        if let Some(consumer) = &self.consumer {
+            draft.withdraw(&consumer.subscription);
+        }
     }
 
     pub(super) fn report(&self) -> Option<ConsumerReport> {

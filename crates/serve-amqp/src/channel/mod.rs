@@ -74,6 +74,8 @@ pub(crate) struct Channel {
     credit: Arc<SharedCredit>,
     /// Settled deliveries that `credit` has not been told of.
     released: u32,
+    /// Which of its consumers was last offered that credit first.
+    first_rung: usize,
     published: u64,
     acknowledged: u64,
 }
@@ -97,6 +99,7 @@ impl Channel {
             global_prefetch: 0,
             credit: Arc::default(),
             released: 0,
+            first_rung: 0,
             published: 0,
             acknowledged: 0,
         }
@@ -180,7 +183,7 @@ impl Channel {
     /// Requeues what it holds, ends its consumers, and confirms what it has published.
     pub(crate) fn close(mut self: Box<Self>, cx: &mut Context<'_>) {
         _ = self.roll_back();
-        // Before the consumers go, so that the next in line gets the oldest message first.
+        self.sources.iter().for_each(|(_, source)| source.withdraw(&mut cx.workspace.draft));
         let is_stopping = cx.client.node().is_stopping();
         self.requeue_all(if is_stopping { Outcome::Interrupted } else { Outcome::Failed }, cx);
         for source in self.consumers.values().copied().collect::<Vec<_>>() {

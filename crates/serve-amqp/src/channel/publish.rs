@@ -58,6 +58,12 @@ impl Channel {
         self.incoming.is_some()
     }
 
+    /// The memory that its unfinished and uncommitted messages take.
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.incoming.as_ref().map_or(0, |incoming| incoming.body.len())
+            + self.transaction.as_ref().map_or(0, |transaction| transaction.draft.bytes())
+    }
+
     /// Most messages follow their method whole, and are staged straight from `rest`.
     #[inline]
     pub(crate) fn publish(

@@ -113,14 +113,18 @@ impl Channel {
     }
 
     /// Has each consumer's queue look again, if they share a limit.
-    pub(super) fn offer_shared_credit(&self) {
+    pub(super) fn offer_shared_credit(&mut self) {
         if self.global_prefetch > 0 {
             self.ring_all();
         }
     }
 
-    pub(super) fn ring_all(&self) {
+    /// They take turns to be first, since the first may take all the room.
+    pub(super) fn ring_all(&mut self) {
+        let count = self.consumers.len();
+        self.first_rung = (self.first_rung + 1) % count.max(1);
         let consumers = self.sources.iter().filter_map(|(_, source)| source.consumer.as_ref());
-        consumers.for_each(|consumer| consumer.bell.wake_by_ref());
+        let in_turn = consumers.cycle().skip(self.first_rung).take(count);
+        in_turn.for_each(|consumer| consumer.bell.wake_by_ref());
     }
 }

@@ -82,6 +82,7 @@ impl Channel {
             return Ok(());
         }
         drop(lapsed);
+        source.withdraw(&mut cx.workspace.draft);
         let last = if source.creditor.is_some() { u64::MAX } else { through };
         for entry in self.ledger.iter_mut().filter(|entry| entry.source == at && entry.tag <= last)
         {

@@ -1,5 +1,6 @@
 //! One connection's life: the handshake, running, and closing.
 
+mod alarms;
 mod handshake;
 mod heartbeat;
 mod running;
@@ -170,6 +171,7 @@ impl Session {
         let outcome = match notice {
             Notice::Close(reason) => Err(fault(ReplyCode::ConnectionForced, reason)),
             Notice::AccessChanged => running.check_access(&self.link, &mut self.output),
+            Notice::LowOnMemory => running.check_holdings(&self.link),
         };
         outcome.unwrap_or_else(|fault| self.fail(&fault));
     }
@@ -238,12 +240,16 @@ impl Session {
     }
 
     /// Whether it has stopped taking input, for a reason other than that there is too little.
-    pub(crate) fn is_waiting(&self) -> bool {
+    fn is_waiting(&self) -> bool {
         match &self.phase {
             Phase::Running(running) => running.stall.is_some() || !self.output.takes_replies(),
             Phase::Handshake(handshake) => handshake.held_until().is_some(),
             Phase::Closing | Phase::Closed => false,
         }
+    }
+
+    pub(crate) fn longest_frame(&self) -> usize {
+        self.link.frame_max.saturating_add(frame::FRAME_OVERHEAD)
     }
 
     pub(crate) fn is_catching_up(&self) -> bool {

@@ -8,6 +8,7 @@ use leveret_wire::reply::ReplyCode;
 use tokio::time::Instant;
 use tracing::warn;
 
+use super::alarms::announce;
 use super::{Link, Workspace};
 use crate::channel::{Channel, Context, Handled, PUBLISH};
 use crate::fault::{Fault, Result, fault};
@@ -152,6 +153,9 @@ impl Running {
         let cx = context!(self, pass.link, pass.output, pass.workspace);
         if frame.kind != FrameKind::Method || channel.awaits_content() {
             channel.content_frame(frame, cx)?;
+            if channel.awaits_content() {
+                return self.check_holdings(pass.link).map(|()| Handled::Done);
+            }
         } else {
             match Method::parse(frame.payload)? {
                 Method::BasicPublish { exchange, routing_key, mandatory, immediate } => {
@@ -344,23 +348,13 @@ impl Running {
         }
     }
 
+    pub(super) fn open_channels(&self) -> impl Iterator<Item = &Channel> {
+        self.channels.values().flatten().map(Box::as_ref)
+    }
+
     pub(super) fn report_channels(&self) -> Vec<ChannelReport> {
-        let mut reports: Vec<_> = self.channels.values().flatten().map(|c| c.report()).collect();
+        let mut reports: Vec<_> = self.open_channels().map(Channel::report).collect();
         reports.sort_unstable_by_key(|report| report.number);
         reports
-    }
-}
-
-/// Tells a client that wants to know when an alarm begins or ceases to block it.
-#[inline]
-fn announce(stall: Option<Stall>, is_blocked: &mut bool, link: &Link, output: &mut Output) {
-    let method = match (stall, *is_blocked) {
-        (Some(Stall::Alarm(alarm)), false) => Method::ConnectionBlocked { reason: alarm.reason() },
-        (None | Some(Stall::Flow), true) => Method::ConnectionUnblocked,
-        _ => return,
-    };
-    *is_blocked = !*is_blocked;
-    if link.client_supports("connection.blocked") {
-        output.method(0, method);
     }
 }
