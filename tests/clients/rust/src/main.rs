@@ -1,9 +1,5 @@
 //! RabbitMQ's own Rust client, whose typed answers catch a missing or mistyped field.
-//! It needs a new broker with default users:
-//!
-//! ```sh
-//! cargo run -- http://127.0.0.1:15672/api amqp://guest:guest@127.0.0.1:5672
-//! ```
+//! It needs a new broker with default users, which `scripts/test-clients rust` starts.
 
 use amqprs::channel::{BasicConsumeArguments, QueueDeclareArguments};
 use amqprs::connection::{Connection, OpenConnectionArguments};
