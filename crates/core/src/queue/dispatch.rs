@@ -84,7 +84,10 @@ impl Queue {
         step: &mut Step,
     ) -> Fetched {
         self.last_used = step.now;
-        let stop = feed(&mut self.lanes, &self.rules, &mut self.keys, outbox, step);
+        let stop = match self.awaits_requeues(step) {
+            true => Stop::Waiting,
+            false => feed(&mut self.lanes, &self.rules, &mut self.keys, outbox, step),
+        };
         self.note_delivered(outbox, !acknowledges, step);
         if !outbox.is_empty() {
             Fetched::Message
@@ -114,7 +117,7 @@ impl Queue {
     }
 
     pub(super) fn dispatch(&mut self, step: &mut Step) {
-        if self.consumers.may_have_room() {
+        if self.consumers.may_have_room() && !self.awaits_requeues(step) {
             feed(&mut self.lanes, &self.rules, &mut self.keys, &mut self.consumers, step);
         }
     }

@@ -14,7 +14,7 @@ use crate::step::Step;
 use crate::units::Millis;
 
 /// The queue's lock is let go after this many timers, so that a mass expiry stalls no one.
-const MOST_TIMERS_AT_ONCE: usize = 4096;
+pub(super) const MOST_TIMERS_AT_ONCE: usize = 4096;
 
 impl Queue {
     /// Makes held messages ready, in the order that they fall due. Says when to call it again.

@@ -55,6 +55,8 @@ pub struct Queue {
     unacknowledged: Tally,
     /// Given back by a consumer, and to be dealt with in order as soon as they are in memory.
     given_back: VecDeque<(Receipt, Outcome)>,
+    /// How many of those are not rejections.
+    requeues_given_back: usize,
     /// A requeue may have put the queue over its limit since it last advanced.
     requeued: bool,
     rejections: Rejections,
@@ -89,6 +91,7 @@ impl Queue {
             keys: OrderKeys::default(),
             unacknowledged: Tally::default(),
             given_back: VecDeque::new(),
+            requeues_given_back: 0,
             requeued: false,
             rejections: Rejections::default(),
             departures: Vec::new(),
@@ -154,8 +157,7 @@ impl Queue {
     /// Does all that can be done now: expires, releases, delivers and trims.
     pub fn advance(&mut self, step: &mut Step) {
         self.repeat_rejections(step);
-        self.handle_given_back(step);
-        let held_wake = self.release_due(step);
+        let move_wake = self.handle_given_back(step).min(self.release_due(step));
         loop {
             // A message whose deadline is this very moment may still be delivered: that is TTL 0.
             let past = Millis(step.now.0.saturating_sub(1));
@@ -169,7 +171,7 @@ impl Queue {
             let expiry_wake = self.expire(step.now, step);
             self.trim(step.now, step);
             if self.keys.times_freed() == freed {
-                self.wake_at = held_wake.min(expiry_wake).min(self.abandoned_at());
+                self.wake_at = move_wake.min(expiry_wake).min(self.abandoned_at());
                 break;
             }
         }
@@ -217,7 +219,7 @@ impl Queue {
         self.lanes.iter_mut().for_each(Lane::clear);
         self.consumers.dismiss_all(step);
         self.wake_getters(step);
-        self.given_back.clear();
+        (self.given_back, self.requeues_given_back) = (VecDeque::new(), 0);
         self.rejections = Rejections::default();
         self.departures.clear();
         self.keys = OrderKeys::default();

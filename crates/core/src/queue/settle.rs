@@ -3,11 +3,13 @@
 use leveret_wire::table::Value;
 
 use super::admit::Sorter;
+use super::expire::MOST_TIMERS_AT_ONCE;
 use super::{ConsumerId, Queue};
 use crate::lane::{Found, LaneId, Receipt, Tally, Wait};
 use crate::message::{Attempts, Envelope, Message, Stored, edit_headers};
 use crate::rules::{DeathReason, RetryScope};
 use crate::step::Step;
+use crate::units::Millis;
 
 pub const DELIVERY_COUNT: &str = "x-delivery-count";
 pub const ACQUIRED_COUNT: &str = "x-acquired-count";
@@ -86,6 +88,7 @@ impl Queue {
             }
             Outcome::Rejected => self.given_back.push_back((receipt, outcome)),
             Outcome::Failed | Outcome::Returned if counts_deliveries => {
+                self.requeues_given_back += 1;
                 self.given_back.push_back((receipt, outcome));
             }
             _ => {
@@ -106,15 +109,31 @@ impl Queue {
         self.free_key(receipt, step);
     }
 
-    pub(super) fn handle_given_back(&mut self, step: &mut Step) {
-        if self.given_back.is_empty() {
-            return;
+    /// Whether deliveries must wait for requeued messages, which go first. They do not wait for
+    /// storage to catch up, which on a full disk may take consumers to make room.
+    #[inline]
+    pub(super) fn awaits_requeues(&self, step: &Step) -> bool {
+        self.requeues_given_back > 0 && !self.is_given_back_put_off(step)
+    }
+
+    fn is_given_back_put_off(&self, step: &Step) -> bool {
+        step.is_swamped && self.given_back.len() > MOST_TIMERS_AT_ONCE
+    }
+
+    /// Says when to call it again.
+    pub(super) fn handle_given_back(&mut self, step: &mut Step) -> Millis {
+        if self.given_back.is_empty() || self.is_given_back_put_off(step) {
+            return Millis::NEVER;
         }
+        let (mut budget, mut again) = (0..MOST_TIMERS_AT_ONCE, Millis::NEVER);
         let (mut sorter, mut scratch) = (Sorter::default(), Vec::new());
         while let Some(&(receipt, outcome)) = self.given_back.front()
             && self.may_depart()
-            && !step.is_swamped
         {
+            if budget.next().is_none() {
+                again = step.now;
+                break;
+            }
             let stored = match self.lane_mut(receipt.lane).fetch(receipt.offset, step) {
                 Found::Here(run) => {
                     Some(Stored { index: run.index_of(receipt.offset), batch: run.batch })
@@ -123,6 +142,7 @@ impl Queue {
                 Found::Nothing => None,
             };
             self.given_back.pop_front();
+            self.requeues_given_back -= usize::from(outcome != Outcome::Rejected);
             match (stored, outcome) {
                 (None, _) => {}
                 (Some(stored), Outcome::Rejected) => {
@@ -137,7 +157,9 @@ impl Queue {
         // Otherwise a getter would wake itself each time that it asked.
         if self.given_back.is_empty() {
             self.wake_getters(step);
+            self.given_back.shrink_to(MOST_TIMERS_AT_ONCE);
         }
+        again
     }
 
     /// Stores the message anew with its counts raised, which makes them durable and keeps a

@@ -2,8 +2,10 @@
 
 use std::task::Waker;
 
-use super::{Acknowledgement, ConsumerId, ConsumerOptions, Outbox, Queue, Role};
-use crate::lane::{Place, Shelf};
+use super::{
+    Acknowledgement, ConsumerId, ConsumerOptions, Outbox, Outcome, Queue, Role, Settlement,
+};
+use crate::lane::{Place, Receipt, Shelf};
 use crate::message::{BatchBuilder, Envelope, Message};
 use crate::rules::{DeadLetterRoute, OrderKey, QueueRules};
 use crate::step::Step;
@@ -35,6 +37,35 @@ impl Rig {
         let waker = Waker::noop().clone();
         let options = ConsumerOptions { acknowledgement, priority: 0, exclusive: false, waker };
         self.queue.subscribe(options).unwrap()
+    }
+
+    /// Takes what the consumer has been given, until it is given no more.
+    fn take_all(&mut self, consumer: ConsumerId) -> Vec<Receipt> {
+        let mut receipts = Vec::new();
+        loop {
+            let mut outbox = Outbox::default();
+            self.queue.advance(&mut self.step);
+            self.queue.pick_up(consumer, &mut outbox, &mut self.step);
+            if outbox.is_empty() {
+                return receipts;
+            }
+            receipts.extend(outbox.receipts());
+        }
+    }
+
+    fn requeue(&mut self, receipt: Receipt) {
+        let settlement = Settlement { receipt, outcome: Outcome::Failed, consumer: None };
+        self.queue.settle(&settlement, &mut self.step);
+    }
+
+    /// Writes out what is in memory as one extent.
+    fn spill(&mut self) -> OneExtent {
+        let mut bytes = Vec::new();
+        let spill = self.queue.plan_memory_spill(false).unwrap();
+        let written =
+            spill.perform(&OneExtent(Vec::new()), &mut bytes, |_, _| Ok(Place::default()));
+        self.queue.rewritten(written.unwrap(), &mut self.step);
+        OneExtent(bytes)
     }
 
     fn pick_up(&mut self, consumer: ConsumerId) -> usize {
@@ -113,13 +144,13 @@ fn priorities_share_the_room_for_messages_that_wait_for_their_key() {
     }
 }
 
-struct Unread;
+struct OneExtent(Vec<u8>);
 
-impl Shelf for Unread {
+impl Shelf for OneExtent {
     type Error = ();
 
     fn read(&self, _: Place) -> Result<Vec<u8>, ()> {
-        Err(())
+        Ok(self.0.clone())
     }
 
     fn malformed(&self, _: Place) {}
@@ -130,10 +161,41 @@ fn expiry_reads_one_page_at_a_time() {
     let mut rig = Rig::new(expiring());
     for _ in 0..4 {
         rig.publish(1, Message::default());
-        let spill = rig.queue.plan_memory_spill(false).unwrap();
-        let written = spill.perform(&Unread, &mut Vec::new(), |_, _| Ok(Place::default()));
-        rig.queue.rewritten(written.unwrap(), &mut rig.step);
+        rig.spill();
     }
     rig.advance_to(20);
     assert_eq!(rig.step.loads.len(), 1);
+}
+
+fn counting() -> QueueRules {
+    QueueRules { delivery_limit: Some(5), ..QueueRules::default() }
+}
+
+#[test]
+fn a_requeued_message_that_is_on_disk_still_goes_first() {
+    let mut rig = Rig::new(counting());
+    let consumer = rig.subscribe();
+    rig.publish(1, Message::default());
+    let out = rig.take_all(consumer)[0];
+    let shelf = rig.spill();
+    rig.publish(1, Message::default());
+    rig.requeue(out);
+    assert!(rig.take_all(consumer).is_empty());
+
+    let loaded = rig.step.loads.pop().unwrap().perform(&shelf).unwrap();
+    rig.queue.loaded(loaded, &mut rig.step);
+    let redelivered = rig.take_all(consumer).into_iter().map(|receipt| receipt.redelivered);
+    assert!(redelivered.eq([true, false]));
+}
+
+#[test]
+fn a_mass_requeue_is_handled_in_turns() {
+    let mut rig = Rig::new(counting());
+    let consumer = rig.subscribe();
+    rig.publish(5_000, Message::default());
+    rig.take_all(consumer).into_iter().for_each(|receipt| rig.requeue(receipt));
+    rig.advance_to(1);
+    assert!(rig.queue.status().ready.count < 5_000);
+    assert_eq!(rig.queue.wake_at(), Millis(1));
+    assert_eq!(rig.take_all(consumer).len(), 5_000);
 }
