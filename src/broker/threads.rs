@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use leveret_broker::{Chore, Chores, Node};
 use parking_lot::Mutex;
-use tokio::runtime::Runtime;
+use tokio::runtime::{Handle, Runtime};
 use tokio::sync::{Notify, watch};
 
 use super::BrokerError;
@@ -84,11 +84,30 @@ async fn demand_syncs(node: Arc<Node>) {
     }
 }
 
+/// Watches how much the connections' threads work.
+#[derive(Default)]
+struct Activity {
+    worked: Duration,
+    was_busy: bool,
+}
+
+impl Activity {
+    /// Whether they were busy before the last call, and have been idle since.
+    fn has_just_ceased(&mut self) -> bool {
+        let metrics = Handle::current().metrics();
+        let workers = 0..metrics.num_workers();
+        let worked = workers.map(|worker| metrics.worker_total_busy_duration(worker)).sum();
+        let is_busy = worked - std::mem::replace(&mut self.worked, worked) > MEMORY_CHECK / 20;
+        std::mem::replace(&mut self.was_busy, is_busy) && !is_busy
+    }
+}
+
 async fn serve(node: &Node, mut doors: OpenDoors, mut stopping: watch::Receiver<bool>) {
+    let mut activity = Activity::default();
     loop {
-        if machine::resident_memory() > node.settings().memory_limit {
-            // It would keep freed pages until its next busy spell.
-            mimalloc::collect(true);
+        if activity.has_just_ceased() || machine::resident_memory() > node.settings().memory_limit {
+            // The allocator would keep freed pages until its next busy spell. Most are a worker's.
+            _ = tokio::spawn(async { mimalloc::collect(true) }).await;
         }
         node.report_memory(machine::resident_memory());
         if tokio::time::timeout(MEMORY_CHECK, stopping.wait_for(|stop| *stop)).await.is_ok() {
