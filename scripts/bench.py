@@ -15,6 +15,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
@@ -28,6 +29,7 @@ TARGET_DIR = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 BACKLOG = 2_000_000
 HUGE_BACKLOG = 100_000_000
 HUGE = "backlog-huge"
+REST_SECONDS = 0.3
 PERMITTED = r"^(?!secret\.)(perf-.*|amq\..*)$"
 SCRAPER = """
 import sys, time, urllib.request
@@ -54,6 +56,7 @@ BANDWIDTH = Measure(" MB/s", lambda stage: stage["megabytes_per_second"], higher
 P50 = Measure(" µs", lambda stage: stage["latency_us"]["p50"])
 P99 = Measure(" µs", lambda stage: stage["latency_us"]["p99"])
 MEMORY = Measure(" MiB", lambda stage: stage["broker"]["resident_bytes"] / 2**20)
+MEMORY_AT_REST = Measure(" MiB", lambda stage: stage["mebibytes_at_rest"])
 MEMORY_EACH = Measure(" KB", lambda stage: stage["broker"]["resident_bytes_each"] / 1000)
 RESTART = Measure(" s", lambda stage: stage["start_to_first_delivery_seconds"])
 
@@ -93,6 +96,7 @@ GOALS = [
     Goal("backlog", times=75, stage="drain", detail="drain after a restart"),
     Goal("backlog", MEMORY, stage="fill", detail="memory when full"),
     Goal(HUGE, MEMORY, limit=24, stage="fill", detail="memory when full"),
+    Goal(HUGE, MEMORY_AT_REST, stage="fill", detail=f"memory {REST_SECONDS} s later"),
     Goal(HUGE, RESTART, limit=0.2, stage="drain", detail="`kill -9`, start to first delivery"),
     Goal("queues", times=20),
     Goal("queues", MEMORY_EACH, limit=2, detail="memory each"),
@@ -158,6 +162,8 @@ class Bench:
     def backlog(self, broker: Broker, messages: int, stop_with: signal.Signals) -> Run:
         command = ["backlog", "--name=bench", f"--messages={messages}"]
         run = self.perf(broker, *command, "--phase=fill")
+        time.sleep(REST_SECONDS)
+        run["fill"]["mebibytes_at_rest"] = broker.mebibytes("VmRSS")
         broker.stop(stop_with)
         started = broker.start()
         run |= self.perf(broker, *command, "--phase=drain")
@@ -233,7 +239,7 @@ def median_result(goal: Goal, runs: list[Run] | RunError | None) -> Result:
         return Result("unsupported" if isinstance(runs, UnsupportedError) else "failed")
     stages = [run[goal.stage] for run in runs]
     value = statistics.median(map(goal.measure.read, stages))
-    if goal.measure in (MEMORY, MEMORY_EACH, RESTART):
+    if goal.measure in (MEMORY, MEMORY_AT_REST, MEMORY_EACH, RESTART):
         return Result("ok", value)
     costs = [cost for stage in stages if (cost := stage["broker"]["cpu_ns_each"]) is not None]
     share = statistics.median(stage["generator"]["cpu_share"] for stage in stages)
@@ -259,7 +265,7 @@ def judge(goal: Goal, outcomes: Outcomes, huge_backlog: int) -> Row:
     if goal.limit is not None:
         target = f"{goal.limit:g}{goal.measure.unit}"
         met = None if leveret.value is None else leveret.value <= goal.limit
-    if goal.workload == HUGE:
+    if goal.workload == HUGE and target:
         target += f" at {HUGE_BACKLOG:,}"
         detail += f", at {huge_backlog:,}"
         met = met if huge_backlog >= HUGE_BACKLOG else None

@@ -61,6 +61,11 @@ class Broker(ABC):
     def pid(self) -> int:
         return self.processes[-1].pid
 
+    def mebibytes(self, field: str) -> float:
+        """A size from the process's status, such as VmRSS."""
+        lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
+
     def start(self) -> float:
         """Waits until the port accepts, and returns the Unix time at which the process began."""
         began = time.time()

@@ -103,11 +103,6 @@ def publishes(how: str, messages: int, burst_at: int) -> Iterator[bytes]:
         yield b"".join(run)
 
 
-def peak_mebibytes(pid: int) -> float:
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM")) / 1024
-
-
 def measure(broker: Leveret, how: str, messages: int) -> str:
     broker.start()
     client = Client(broker.url)
@@ -120,7 +115,7 @@ def measure(broker: Leveret, how: str, messages: int) -> str:
     for run in publishes(how, messages, burst_at):
         client.socket.sendall(run)
     client.call(method(1, 20, 40, struct.pack(">HBHH", 200, 0, 0, 0)))
-    peak = peak_mebibytes(broker.pid)
+    peak = broker.mebibytes("VmHWM")
     broker.stop(signal.SIGKILL)
     broker.start()
     client = Client(broker.url)
@@ -133,7 +128,7 @@ def measure(broker: Leveret, how: str, messages: int) -> str:
         if kind == BODY:
             lateness.append(now_ms() - struct.unpack(">qq", payload)[0])
     lateness.sort()
-    peak = max(peak, peak_mebibytes(broker.pid))
+    peak = max(peak, broker.mebibytes("VmHWM"))
     p50, p99 = (lateness[len(lateness) * share // 100] for share in (50, 99))
     return f"| `{how}` | {peak:.0f} MiB | {lateness[0]:.1f} / {p50:.1f} / {p99:.1f} ms |"
 
