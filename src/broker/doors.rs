@@ -103,9 +103,11 @@ impl Doors {
                         http.clone().serve_management(stream, peer)
                     }))
                 }
-                Service::Prometheus => listeners.spawn(
-                    listener.run(timeout, move |stream, _| http.clone().serve_prometheus(stream)),
-                ),
+                Service::Prometheus => {
+                    listeners.spawn(listener.run(timeout, move |stream, peer| {
+                        http.clone().serve_prometheus(stream, peer)
+                    }))
+                }
             };
         }
         listeners.spawn(http.clone().keep_history());

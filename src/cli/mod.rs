@@ -74,5 +74,8 @@ pub(crate) fn run() -> ExitCode {
 fn completions(shell: clap_complete::Shell) -> Outcome {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "leveret", &mut script);
-    Ok(io::stdout().write_all(&script)?)
+    match io::stdout().write_all(&script) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
 }

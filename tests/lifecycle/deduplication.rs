@@ -131,3 +131,12 @@ fn a_new_queue_of_the_same_name_remembers_nothing() {
         take_all(&ch, q, &["new"]);
     });
 }
+
+#[test]
+fn an_empty_id_is_no_id() {
+    leveret_only(REASON, |broker| {
+        let q = broker.queue_with(window(HOUR_MS));
+        broker.publish([to(q, "a").id(""), to(q, "b").id("")]);
+        assert_eq!(broker.channel().drain(q), ["a", "b"]);
+    });
+}

@@ -88,3 +88,14 @@ fn a_damaged_checkpoint_is_named_and_left_alone() {
 
     assert_eq!(fs::read(checkpoint).unwrap(), [7; 20_000]);
 }
+
+#[test]
+fn completions_name_the_commands() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_leveret"));
+    let output = command.args(["completions", "bash"]).output().unwrap();
+    assert!(output.status.success());
+    assert_says(
+        &String::from_utf8(output.stdout).unwrap(),
+        &["complete ", "check-config", "queues"],
+    );
+}

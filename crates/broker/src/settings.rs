@@ -49,7 +49,7 @@ pub struct Budget {
     /// Messages in memory. Past this they are spilled, and at twice this publishers wait.
     pub memory: u64,
     /// One queue's messages that no consumer will want soon. Past this they are spilled, and at
-    /// four times this its publishers wait. At sixteen times, so do dead letters and due messages.
+    /// twice this its publishers wait. At sixteen times, so do dead letters and due messages.
     pub backlog: u64,
     /// Messages read back from segments.
     pub cache: u64,

@@ -132,8 +132,10 @@ impl Server {
     }
 
     /// Serves the metrics on one connection, to its end.
-    pub async fn serve_prometheus(self: Arc<Self>, stream: Stream) {
-        self.serve(stream, prometheus::answer).await;
+    pub async fn serve_prometheus(self: Arc<Self>, stream: Stream, peer: Peer) {
+        let is_local = peer.local.ip().is_loopback();
+        self.serve(stream, move |server, request| prometheus::answer(server, is_local, request))
+            .await;
     }
 
     /// Takes the samples that rates come from, until it is dropped.

@@ -9,6 +9,7 @@ use axum::response::{IntoResponse, Response};
 use leveret_metrics::{CONTENT_TYPE, Endpoint, render};
 use tokio::sync::OwnedSemaphorePermit;
 
+use crate::guard::names_this_machine;
 use crate::{Options, Server};
 
 const SMALL_PAGE_BYTES: usize = 256 << 10;
@@ -25,7 +26,12 @@ impl AsRef<[u8]> for Page {
     }
 }
 
-pub(crate) async fn answer(server: Arc<Server>, request: Request) -> Response {
+/// `is_local` says that the request came to a loopback address, as a rebound web page's would.
+pub(crate) async fn answer(server: Arc<Server>, is_local: bool, request: Request) -> Response {
+    if is_local && !names_this_machine(request.headers(), &server.node.settings().node_name) {
+        let cure = "on loopback, Host must be localhost or an IP address\n";
+        return (StatusCode::FORBIDDEN, cure).into_response();
+    }
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
         return (StatusCode::METHOD_NOT_ALLOWED, [(header::ALLOW, "GET, HEAD")]).into_response();
     }

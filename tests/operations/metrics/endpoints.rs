@@ -94,3 +94,10 @@ fn names_stay_inside_their_labels() {
     let series = r#"rabbitmq_queue_consumers{vhost="two\nlines",queue="é\\\"} 9"}"#;
     assert_eq!(scrape.series_of("rabbitmq_queue_consumers"), [series]);
 }
+
+#[test]
+fn a_web_page_that_has_pointed_its_name_at_loopback_gets_nothing() {
+    let response = site("").fetch_metrics("/metrics/per-object", "rebound.example:15692");
+
+    assert!(response.contains(" 403 ") && !response.contains("orders"), "{response}");
+}

@@ -13,13 +13,20 @@ pub struct Scrape {
 }
 
 impl Site {
-    #[track_caller]
-    pub fn scrape(&self, path: &str) -> Scrape {
+    pub fn fetch_metrics(&self, path: &str, host: &str) -> String {
         let mut socket = TcpStream::connect(self.server.prometheus_addr().unwrap()).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
-        socket.write_all(format!("GET {path} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
+        socket
+            .write_all(format!("GET {path} HTTP/1.0\r\nHost: {host}\r\n\r\n").as_bytes())
+            .unwrap();
         let mut response = String::new();
         socket.read_to_string(&mut response).unwrap();
+        response
+    }
+
+    #[track_caller]
+    pub fn scrape(&self, path: &str) -> Scrape {
+        let response = self.fetch_metrics(path, "localhost");
         let (head, page) = response.split_once("\r\n\r\n").unwrap();
         assert!(head.contains(" 200 OK") && head.contains("text/plain; version=0.0.4"), "{head}");
         Scrape::parse(page)

@@ -137,7 +137,7 @@ impl Node {
         if backlog >= most {
             self.storage.list_for_spill(queue, state);
         }
-        let is_crowded = backlog > 4 * most;
+        let is_crowded = backlog > 2 * most;
         if is_crowded != queue.is_crowded() {
             queue.crowded.store(is_crowded, Relaxed);
             if !is_crowded {

@@ -40,8 +40,9 @@ const RUN_IDS: usize = 28_672;
 /// The hash of `x-deduplication-header`, or else of `message-id`.
 pub fn message_id(properties: &Properties<'_>) -> Option<u128> {
     let header = properties.headers.and_then(|headers| headers.get("x-deduplication-header"));
-    let header = header.filter(|value| !matches!(value, Value::Void));
-    header.or(properties.message_id.map(Value::Str)).map(value_hash)
+    // Some clients send an empty id for none, and must not lose every message after the first.
+    let is_id = |value: &Value<'_>| !matches!(value, Value::Void | Value::Str(b""));
+    header.filter(is_id).or(properties.message_id.map(Value::Str).filter(is_id)).map(value_hash)
 }
 
 #[derive(Debug)]

@@ -83,7 +83,7 @@ fn is_origin_of_host(origin: &HeaderValue, headers: &HeaderMap) -> bool {
 
 /// Whether `Host` is a name that no stranger can point at this machine. A page that has rebound
 /// its own name to 127.0.0.1 connects from loopback, but still sends that name.
-pub(super) fn names_this_machine(headers: &HeaderMap, node_name: &str) -> bool {
+pub(crate) fn names_this_machine(headers: &HeaderMap, node_name: &str) -> bool {
     // Every browser sends one.
     let Some(host) = headers.get(header::HOST) else { return true };
     let Ok(authority) = Authority::try_from(host.as_bytes()) else { return false };

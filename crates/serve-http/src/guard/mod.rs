@@ -12,6 +12,7 @@ use leveret_net::Peer;
 use tower_service::Service;
 
 use self::browser::Site;
+pub(crate) use self::browser::names_this_machine;
 pub(crate) use self::caller::Caller;
 use crate::Server;
 use crate::call::{Failure, Result};
