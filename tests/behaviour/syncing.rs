@@ -44,6 +44,15 @@ fn what_is_answered_has_been_synced() {
             leaving.connection().close();
         });
         synced_by("queue.purge-ok", &|| assert_eq!(ch.purge(q), 2));
+        synced_by("the confirm of a message that a change has left without a route", &|| {
+            let login = leveret_broker::Login::Operator;
+            let mut operator = leveret_broker::Client::new(node, login, "/").unwrap();
+            let binding = operator.vhost().bindings_from(x).remove(0);
+            operator.unbind(&binding).unwrap();
+            confirming.publish(persistent());
+            assert_eq!(confirming.confirms(1), [true]);
+        });
+        ch.bind(q, x, "");
         synced_by("queue.unbind-ok", &|| ch.unbind(q, x, ""));
         synced_by("exchange.delete-ok", &|| ch.delete_exchange(x));
         synced_by("queue.delete-ok", &|| _ = ch.delete(q));

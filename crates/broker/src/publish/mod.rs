@@ -151,8 +151,13 @@ impl Client {
 
     pub fn commit(&mut self, draft: &mut Draft, mode: Commit) -> Committed {
         draft.suspend();
+        let has_publishes = draft.publishes() > 0;
         self.node.work(|work| {
-            let (committed, crowded) = self.node.commit(work, &mut draft.staging, mode);
+            let (mut committed, crowded) = self.node.commit(work, &mut draft.staging, mode);
+            if has_publishes {
+                // A crash could undo a deletion by which a message has missed its queue.
+                committed.safe_at = committed.safe_at.max(self.vhost.tables.read().changed_at);
+            }
             self.journaled = self.journaled.max(work.journaled).max(committed.safe_at);
             self.crowded = crowded.or(self.crowded.take());
             committed
