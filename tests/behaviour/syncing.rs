@@ -48,6 +48,8 @@ fn what_is_answered_has_been_synced() {
             let login = leveret_broker::Login::Operator;
             let mut operator = leveret_broker::Client::new(node, login, "/").unwrap();
             let binding = operator.vhost().bindings_from(x).remove(0);
+            let confirming = broker.channel();
+            confirming.confirm_select();
             operator.unbind(&binding).unwrap();
             confirming.publish(persistent());
             assert_eq!(confirming.confirms(1), [true]);
