@@ -8,6 +8,7 @@ use leveret_core::access::{Action, Permission, Tag, TopicGrant, UserLimits};
 use leveret_core::refusal::{Refusal, RefusalKind, Resource};
 
 use super::{Accounts, Login};
+use crate::publish::same;
 
 /// The name under which permissions know the default exchange.
 const DEFAULT_EXCHANGE: &str = "amq.default";
@@ -19,6 +20,8 @@ pub(crate) struct Grant {
     permission: Option<Permission>,
     topics: HashMap<Box<str>, TopicGrant>,
     impersonates: bool,
+    /// The exchange that was last found open to publishing, which saves matching a pattern.
+    writable: Option<Box<[u8]>>,
     pub(crate) limits: UserLimits,
 }
 
@@ -31,6 +34,7 @@ impl Grant {
             permission: is_operator.then(Permission::everything),
             topics: HashMap::new(),
             impersonates: is_operator,
+            writable: None,
             limits: UserLimits::default(),
             login,
             vhost,
@@ -93,6 +97,15 @@ impl Grant {
     pub(crate) fn check_exchange(&self, action: Action, name: &str) -> Result<(), Refusal> {
         let name = if name.is_empty() { DEFAULT_EXCHANGE } else { name };
         self.check(action, name, Resource::exchange(name, &self.vhost))
+    }
+
+    #[inline]
+    pub(crate) fn check_publishing(&mut self, exchange: &[u8]) -> Result<(), Refusal> {
+        if !self.writable.as_ref().is_some_and(|writable| same(writable, exchange)) {
+            self.check_exchange(Action::Write, &String::from_utf8_lossy(exchange))?;
+            self.writable = Some(exchange.into());
+        }
+        Ok(())
     }
 
     /// The action to check for a passive declaration, for which any one permission will do.

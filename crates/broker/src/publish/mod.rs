@@ -89,7 +89,7 @@ impl Draft {
 
 /// An empty vector points at no memory, and `memcmp` on that can take 100 ns with AVX-512.
 #[inline]
-fn same(kept: &[u8], name: &[u8]) -> bool {
+pub(crate) fn same(kept: &[u8], name: &[u8]) -> bool {
     kept.len() == name.len() && (name.is_empty() || kept == name)
 }
 
@@ -110,7 +110,7 @@ impl Client {
             Some(id) if same(&draft.exchange_name, exchange) => id,
             _ => {
                 (draft.exchange, draft.key_decides) = (None, false);
-                self.grant.check_exchange(Action::Write, &String::from_utf8_lossy(exchange))?;
+                self.grant.check_publishing(exchange)?;
                 let id = tables.topology.resolve(exchange)?;
                 exchange.clone_into(&mut draft.exchange_name);
                 *draft.exchange.insert(id)
